@@ -1,0 +1,1 @@
+"""Retally turns a study's per-case records into its companion website."""

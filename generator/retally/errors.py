@@ -1,0 +1,48 @@
+"""Faults in what the user gave us. They end a command with status 2 and no traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import NamedTuple
+
+PROBLEMS_SHOWN = 20
+
+
+class Problem(NamedTuple):
+    message: str
+    remedy: str = ""
+    file: str | None = None
+    line: int | None = None
+
+    def __str__(self) -> str:
+        place = ", ".join(filter(None, [self.file, self.line and f"line {self.line}"]))
+        text = f"{place}: {self.message}" if place else self.message
+        return f"{text}\n  {self.remedy}" if self.remedy else text
+
+
+class InputError(Exception):
+    """Every problem found so far, so that one round of fixes is enough."""
+
+    def __init__(self, *problems: Problem) -> None:
+        super().__init__(*problems)
+        self.problems = problems
+
+    def __str__(self) -> str:
+        lines = [str(problem) for problem in self.problems[:PROBLEMS_SHOWN]]
+        if len(self.problems) > PROBLEMS_SHOWN:
+            lines.append(f"... and {len(self.problems) - PROBLEMS_SHOWN:,} more.")
+        return "\n".join(lines)
+
+
+def refuse(message: str, remedy: str = "", file: str | None = None, line: int | None = None) -> InputError:
+    return InputError(Problem(message, remedy, file, line))
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """The remedy for an unknown name: the nearest known one, or else a few of them."""
+    names = list(known)
+    by_folded = {name.casefold(): name for name in names}
+    if nearest := get_close_matches(word.casefold(), by_folded, n=1):
+        return f'Did you mean "{by_folded[nearest[0]]}"?'
+    if not names:
+        return "This study has none."
+    return "Use one of: " + ", ".join(f'"{name}"' for name in names[:12]) + (", ..." if names[12:] else ".")
