@@ -14,7 +14,7 @@ class Problem(NamedTuple):
     line: int | None = None
 
     def __str__(self) -> str:
-        place = ", ".join(filter(None, [self.file, self.line and f"line {self.line}"]))
+        place = ", ".join(filter(None, [self.file, f"line {self.line}" if self.line else None]))
         text = f"{place}: {self.message}" if place else self.message
         return f"{text}\n  {self.remedy}" if self.remedy else text
 
