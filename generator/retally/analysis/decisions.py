@@ -1,0 +1,122 @@
+"""Values that follow from counts of decisions, whether the counts come from records or from a paper."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from retally.analysis.sheet import Sheet, count, share
+from retally.metrics.binomial import INTERVALS, Z
+from retally.results import DENSE_LABELS
+from retally.spec import Conventions
+from retally.study import Integers
+from retally.values import INVALID, Value, undefined
+
+NO_CASES = "no assigned cases"
+NO_VALID = "no valid decisions"
+
+
+class Tally(NamedTuple):
+    """What is known of one arm's decisions; None is "not known". Lists go by reference label."""
+
+    assigned: int | None
+    correct: int | None = None
+    valid: int | None = None
+    references: Sequence[int] | None = None
+    hits: Sequence[int] | None = None
+    valid_references: Sequence[int] | None = None
+    confusion: Integers | None = None  # references by decisions, with a last column for invalid outputs
+
+    @classmethod
+    def of(cls, confusion: Integers) -> "Tally":
+        references, hits = confusion.sum(1).tolist(), confusion.diagonal().tolist()
+        valid = confusion[:, :-1].sum(1).tolist()
+        return cls(sum(references), sum(hits), sum(valid), references, hits, valid, confusion)
+
+
+def write_bank(sheet: Sheet, labels: Sequence[str], references: Sequence[int], positive: str | None) -> None:
+    """What the references say by themselves: prevalence, and how a constant answer would do."""
+    assigned = sum(references)
+    for label, cases in zip(labels, references, strict=True):
+        sheet.within(label=label)["prevalence"] = share(cases, assigned, NO_CASES)
+        if label == positive:
+            sheet.within(label=label)["flag_nothing_accuracy"] = share(assigned - cases, assigned, NO_CASES)
+    present = sum(cases > 0 for cases in references)
+    sheet["constant_balanced_accuracy"] = (
+        Value(1 / present, 1, present, terms=(1, present)) if present else undefined(NO_CASES)
+    )
+
+
+def write_decisions(sheet: Sheet, tally: Tally, labels: Sequence[str], conventions: Conventions) -> None:
+    assigned, correct, valid = tally[:3]
+    sheet["correct"] = count(correct)
+    sheet["valid"] = count(valid)
+    if assigned is not None and valid is not None:
+        sheet["invalid"] = count(assigned - valid, terms=(assigned, valid))
+    sheet["coverage"] = share(valid, assigned, NO_CASES)
+    sheet["valid_accuracy"] = share(correct, valid, NO_VALID)
+
+    drops_invalid = conventions.denominator == "valid"
+    trials, rows = (valid, tally.valid_references) if drops_invalid else (assigned, tally.references)
+    if_none = NO_VALID if drops_invalid else NO_CASES
+    sheet["accuracy"] = share(correct, trials, if_none, "valid" if drops_invalid else None)
+    if correct is not None and trials is not None:
+        sheet["accuracy_low"], sheet["accuracy_high"] = _interval(correct, trials, conventions, if_none)
+
+    if rows is not None and tally.hits is not None:
+        for label, hits, cases in zip(labels, tally.hits, rows, strict=True):
+            sheet.within(label=label)["recall"] = share(hits, cases, "no case has this reference")
+        sheet["balanced_accuracy"] = _mean_of_fractions(tally.hits, rows, trials, if_none)
+        if tally.confusion is not None:
+            _write_columns(sheet, tally.confusion, rows, labels)
+    if tally.confusion is not None:
+        write_cells(sheet, "confusion", tally.confusion, labels)
+
+
+def write_cells(sheet: Sheet, metric: str, table: Integers, labels: Sequence[str]) -> None:
+    names = [*labels, INVALID]
+    stored = np.full(table.shape, True) if len(labels) <= DENSE_LABELS else table > 0
+    stored[0, 0] = True  # marks the table as known, so that a cell that is not stored reads as 0
+    for (row, column), cases in zip(np.argwhere(stored).tolist(), table[stored].tolist(), strict=True):
+        sheet.within(label=names[row], predicted=names[column])[metric] = Value(cases)
+
+
+def _interval(correct: int, trials: int, conventions: Conventions, if_none: str) -> tuple[Value, Value]:
+    if trials == 0:
+        return undefined(if_none), undefined(if_none)
+    terms = (correct / trials, trials, Z, correct)
+    low, high = (
+        Value(end, terms=terms, eligible=trials, method=conventions.interval)
+        for end in INTERVALS[conventions.interval](correct, trials)
+    )
+    return low, high
+
+
+def _write_columns(sheet: Sheet, confusion: Integers, rows: Sequence[int], labels: Sequence[str]) -> None:
+    hits, chosen = confusion.diagonal().tolist(), confusion[:, :-1].sum(0).tolist()
+    valid_rows = confusion[:, :-1].sum(1).tolist()
+    scored, valid = sum(rows), sum(valid_rows)
+    no_others = "every case has this reference"
+    for label, hit, row, valid_row, column in zip(labels, hits, rows, valid_rows, chosen, strict=True):
+        at = sheet.within(label=label)
+        at["precision"] = share(hit, column, "the arm never gave this label")
+        # An invalid output is no true negative, or an arm that says nothing would look perfectly specific.
+        at["specificity"] = share(valid - valid_row - (column - hit), scored - row, no_others)
+        at["false_positive_rate"] = share(column - hit, scored - row, no_others)
+        at["f1"] = (
+            Value(2 * hit / (row + column), 2 * hit, row + column, terms=(hit, row, column), eligible=scored)
+            if row + column
+            else undefined("the label is neither a reference nor a decision")
+        )
+    sizes = [row + column for row, column in zip(rows, chosen, strict=True)]
+    sheet["macro_f1"] = _mean_of_fractions([2 * hit for hit in hits], sizes, scored, NO_CASES)
+
+
+def _mean_of_fractions(tops: Sequence[int], bottoms: Sequence[int], cases: int | None, if_none: str) -> Value:
+    fractions = [(top, bottom) for top, bottom in zip(tops, bottoms, strict=True) if bottom]
+    if not fractions:
+        return undefined(if_none)
+    amount = sum(Fraction(*fraction) for fraction in fractions) / len(fractions)
+    terms = (len(fractions), *(term for fraction in fractions for term in fraction))
+    return Value(float(amount), terms=terms, eligible=cases)

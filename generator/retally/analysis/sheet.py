@@ -1,0 +1,43 @@
+"""Where computed values are written down, and the commonest kinds of value."""
+
+from typing import Any
+
+from retally.values import Key, Value
+
+
+class Sheet:
+    """A view of the results at some coordinates. Writing None, for "not known", stores nothing."""
+
+    def __init__(self, values: dict[Key, Value], at: Key = Key("")) -> None:  # noqa: B008
+        self.values, self.at = values, at
+        self._coordinates: tuple[Any, ...] = at[1:]
+
+    def within(self, **coordinates: Any) -> "Sheet":
+        return Sheet(self.values, self.at._replace(**coordinates))
+
+    def __setitem__(self, metric: str, value: Value | None) -> None:
+        if value is not None:
+            self.values[Key(metric, *self._coordinates)] = value
+
+    def amount(self, metric: str) -> float | None:
+        value = self.values.get(Key(metric, *self._coordinates))
+        return None if value is None else value.amount
+
+
+def count(number: int | None, eligible: int | None = None, terms: tuple[int, ...] = ()) -> Value | None:
+    return None if number is None else Value(number, eligible=eligible, terms=terms)
+
+
+def share(part: int | None, whole: int | None, if_none: str, method: str | None = None) -> Value | None:
+    """part/whole, of `whole` eligible cases. `if_none` is why a zero denominator leaves it undefined."""
+    if part is None or whole is None:
+        return None
+    if whole == 0:
+        return Value(None, undefined=if_none, eligible=0)
+    return Value(part / whole, part, whole, terms=(part, whole), eligible=whole, method=method)
+
+
+def mean(total: float, cases: int, if_none: str) -> Value:
+    if cases == 0:
+        return Value(None, undefined=if_none, eligible=0)
+    return Value(total / cases, terms=(total, cases), eligible=cases)

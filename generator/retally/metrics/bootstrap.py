@@ -1,0 +1,108 @@
+"""95% percentile intervals from paired resampling."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
+from math import sqrt
+from os import cpu_count
+from typing import NamedTuple
+
+import numpy as np
+
+from retally.metrics.binomial import TAIL, Z
+from retally.study import Floats
+
+BLOCK = 500  # resamples per generator, so that the number of threads cannot change a result
+_DRAWS_AT_ONCE = 2**17  # fits the processor's cache
+_GRID = 2.0**-32  # sums of multiples of this are exact, in whatever order BLAS adds them
+_CHANCE_ERRORS = 3 * sqrt(2)  # three standard errors of the gap between two independent runs
+
+
+class End(NamedTuple):
+    amount: float
+    chance_range: tuple[float, float]
+
+
+Interval = tuple[End, End]
+Ratio = tuple[Floats, Floats]  # what each resampled unit adds to a numerator and to a denominator
+
+
+def _levels(resamples: int) -> Floats:
+    """The two percentiles, each between the nearest and farthest that another run could land on."""
+    slack = _CHANCE_ERRORS * sqrt(TAIL * (1 - TAIL) / resamples)
+    return np.clip(np.add.outer([TAIL, 1 - TAIL], [-slack, 0, slack]).ravel(), 1e-9, 1 - 1e-9)
+
+
+def _interval(at_levels: Floats) -> Interval:
+    low_from, low, low_to, high_from, high, high_to = (at_levels + 0.0).tolist()  # no negative zero
+    return End(low, (low_from, low_to)), End(high, (high_from, high_to))
+
+
+def percentile_interval(means: Floats) -> Interval:
+    ordered = np.sort(means)
+    return _interval(np.interp(_levels(len(means)) * (len(means) - 1), np.arange(len(means)), ordered))
+
+
+def resample_joint_counts(only_arm: int, only_versus: int, cases: int, resamples: int, seed: int) -> Floats:
+    """The accuracy difference in each resample. Drawing three counts is the same as drawing the cases."""
+    shares = np.array([only_arm, only_versus, cases - only_arm - only_versus]) / cases
+    draws = np.random.default_rng(seed).multinomial(cases, shares, resamples)
+    return (draws[:, 0] - draws[:, 1]) / cases
+
+
+@lru_cache(maxsize=2**16)
+def joint_count_interval(only_arm: int, only_versus: int, cases: int, resamples: int, seed: int) -> Interval:
+    return percentile_interval(resample_joint_counts(only_arm, only_versus, cases, resamples, seed))
+
+
+def ratio_intervals(ratios: Sequence[Ratio], resamples: int, seed: int) -> list[Interval]:
+    """An interval for each ratio of sums, from one set of resamples of the units (cases or clusters).
+
+    A resample that draws no eligible unit has no ratio, and is left out.
+    """
+    denominators = {denominator.tobytes(): denominator for _, denominator in ratios}
+    row_of = {key: len(ratios) + index for index, key in enumerate(denominators)}
+    columns = np.array([numerator for numerator, _ in ratios] + list(denominators.values()))
+    sums = _resampled_sums(np.round(columns / _GRID) * _GRID, resamples, seed)
+    intervals = []
+    for row, (_, denominator) in enumerate(ratios):
+        drawn = sums[row_of[denominator.tobytes()]]
+        intervals.append(percentile_interval(sums[row][drawn > 0] / drawn[drawn > 0]))
+    return intervals
+
+
+def _resampled_sums(columns: Floats, resamples: int, seed: int) -> Floats:
+    units = columns.shape[1]
+    sums = np.empty((len(columns), resamples))
+    step = min(BLOCK, max(16, _DRAWS_AT_ONCE // units))
+    rows_at_once = max(1, _DRAWS_AT_ONCE // units)
+
+    def fill(block: int) -> None:
+        generator = np.random.default_rng([seed, block])
+        weights = np.empty((step, units))
+        end = min(resamples, (block + 1) * BLOCK)
+        for start in range(block * BLOCK, end, step):
+            count = min(step, end - start)
+            for row in range(0, count, rows_at_once):
+                draws = generator.integers(units, size=(min(rows_at_once, count - row), units))
+                draws += units * np.arange(len(draws))[:, None]
+                times_drawn = np.bincount(draws.ravel(), minlength=draws.size)
+                weights[row : row + len(draws)] = times_drawn.reshape(draws.shape)
+            sums[:, start : start + count] = columns @ weights[:count].T
+
+    with ThreadPoolExecutor(min(8, cpu_count() or 1)) as pool:
+        list(pool.map(fill, range(-(-resamples // BLOCK))))
+    return sums
+
+
+def normal_limit(ratio: Ratio, resamples: int) -> Interval:
+    """What `ratio_intervals` tends to as the units grow many: the ratio, give or take z standard errors."""
+    from statistics import NormalDist
+
+    numerator, denominator = ratio
+    total = float(denominator.sum())
+    estimate = float(numerator.sum()) / total
+    error = sqrt(float(np.square(numerator - estimate * denominator).sum())) / total
+    scores = np.array([NormalDist().inv_cdf(level) for level in _levels(resamples)])
+    scores[[1, 4]] = -Z, Z
+    return _interval(estimate + error * scores)
