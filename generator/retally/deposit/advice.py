@@ -1,0 +1,49 @@
+"""Notices for faults that affect much of an arm, each naming the setting that applies."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from retally.deposit.columns import quoted
+from retally.deposit.judge import Judged
+from retally.faults import Fault
+from retally.spec import Spec
+
+MUCH = 0.1  # of an arm's cases
+
+_PROSE = "If the answers are meant to be prose, declare `pattern` under [contract]."
+_SETTINGS = {
+    Fault.NO_RECORD: "They count as invalid. To assign fewer cases, use `where` in [[records]].",
+    Fault.TRANSPORT: "The statuses that mean success are set by `statuses` under [contract].",
+    Fault.CUT_OFF: "The finish reasons that mean a whole answer are set by `finish_reasons` under [contract].",
+    Fault.FENCED: f"A code fence is never removed. {_PROSE}",
+    Fault.NOT_JSON: _PROSE,
+    Fault.WRONG_CASE: "Where a response echoes its case is set by `case` under [contract].",
+    Fault.WRONG_MODEL: "Each arm's identity is set by `models` under [contract].",
+    Fault.NO_MATCH: "See `pattern` under [contract].",
+    Fault.NO_DECISION: "Where a response has its decision is set by `decision` under [contract].",
+    Fault.INCOMPLETE_VECTOR: "A vector needs exactly the study's labels: see `labels` and `aliases`.",
+    Fault.OUT_OF_RANGE: "If columns run from 0 to 100, set `percent = true` in [[records]].",
+    Fault.SUM: "Vectors are never renormalised. If they were rounded, set `decimals` under [conventions].",
+    Fault.NOT_AT_MAXIMUM: "If the vectors are lists, check the order of `labels`.",
+}
+
+
+def advise(judged: Judged, spec: Spec, task: str | None) -> Iterator[str]:
+    arm = judged.arm
+    counts = np.bincount(arm.fault, minlength=len(Fault))
+    settings = dict(_SETTINGS) if arm.decides else {Fault.NO_RECORD: _SETTINGS[Fault.NO_RECORD]}
+    if not judged.parsed and arm.decides:
+        settings[Fault.NO_DECISION] = _SETTINGS[Fault.INCOMPLETE_VECTOR]
+    # A response may be anything, even a case's own text, so a study that withholds its records shows none.
+    commonest = sorted(judged.unknown, key=lambda spelling: (-judged.unknown[spelling], spelling))[:3]
+    example = f"The commonest: {quoted(commonest)}. " if spec.publish != "nothing" else ""
+    settings[Fault.UNKNOWN_LABEL] = (
+        f"{example}Declare a label under `labels`, or another spelling of one under `aliases` in "
+        + ("[contract]." if judged.parsed else "[[records]].")
+    )
+    for fault in Fault:
+        guessed = fault is Fault.UNKNOWN_LABEL and not spec.labels  # it may be a label that no case has
+        if fault in settings and counts[fault] and (guessed or counts[fault] >= MUCH * len(arm.fault)):
+            where = f'Arm "{arm.name}"' + (f', task "{task}"' if task else "")
+            yield f'{where}: {counts[fault]:,} of {len(arm.fault):,} outputs fail with "{fault.reason}". {settings[fault]}'

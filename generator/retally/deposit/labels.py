@@ -1,0 +1,142 @@
+"""A task's labels: declared, or else found in its references and vectors."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pyarrow.compute as pc
+
+from retally import limits
+from retally.deposit.columns import BLANK, Coded, filled, fold, natural, quoted
+from retally.deposit.fields import ENTRY, STRAY
+from retally.deposit.numbers import NOT_AVAILABLE
+from retally.deposit.pieces import Piece, Rows
+from retally.deposit.report import Report
+from retally.deposit.vectors import NOT_A_LABEL
+from retally.errors import PROBLEMS_SHOWN, InputError, refuse, suggest
+from retally.study import NO_LABEL, Flags, Integers
+from retally.values import INVALID
+
+REFERENCES = ("reference", "second_reference")
+
+
+class Labels:
+    def __init__(self, names: Iterable[str]) -> None:
+        self.names = tuple(names)
+        self._exact = {name: index for index, name in enumerate(self.names)}
+        sharing = Counter(map(fold, self.names))
+        self._folded = {fold(name): index for name, index in self._exact.items() if sharing[fold(name)] == 1}
+
+    def index(self, spelling: str) -> int:
+        """Letter case does not matter, unless it is all that tells two labels apart."""
+        found = self._exact.get(spelling)
+        return self._folded.get(fold(spelling), NO_LABEL) if found is None else found
+
+    def indices(self, column: Coded) -> Integers:
+        found: Integers = column.lookup([self.index(name) for name in column.names], NO_LABEL, np.int16)
+        return found
+
+
+def find_labels(rows: Rows, assigned: Flags, report: Report) -> Labels:
+    """A decision alone never makes a label: "error" or "maybe" would pass as a valid answer."""
+    references, decisions, keys = Counter[str](), Counter[str](), Counter[str]()
+    start = 0
+    for piece in rows.pieces:
+        kept = assigned[start : (start := start + piece.size)]
+        for name, column in piece.columns.items():
+            if name in (*REFERENCES, "decision"):
+                counts = Coded(column.names, column.codes[kept]).counts()
+                (decisions if name == "decision" else references).update(counts)
+            elif name.startswith(ENTRY):
+                keys[name.removeprefix(ENTRY)] += int((filled(column) & kept).sum())
+    del keys[NOT_A_LABEL]
+    spelled = _spellings(references)
+    if len(spelled) < len(references):
+        merged = sorted(name for name in references if spelled[fold(name)] != name)
+        report.reading.append(f"The references {quoted(merged)} were read as other spellings of a label.")
+    usual = Counter({key: count for key, count in keys.items() if 2 * count > max(keys.values())})
+    if not set(map(fold, usual)).isdisjoint(map(fold, references + decisions)):
+        if extra := {key: name for key, name in _spellings(usual).items() if key not in spelled}:
+            report.reading.append(
+                f"The vectors have labels that no case has as its reference: {quoted(extra.values())}."
+            )
+        spelled |= extra
+    if len(spelled) == 1 and (extra := _spellings(decisions)).keys() - spelled.keys():
+        spelled = extra | spelled
+        report.notices.append(
+            "Every case has the same reference, so each decision was taken as a label. Declare `labels`."
+        )
+    if len(spelled) > limits.LABELS:
+        raise refuse(f"there are more than the limit of {limits.LABELS:,} labels.", "Check `fields`.")
+    if INVALID in spelled.values():
+        raise refuse(f'"{INVALID}" cannot be a label.', "Give it another name with `aliases`.")
+    if markers := sorted(name for key, name in spelled.items() if key in NOT_AVAILABLE):
+        report.notices.append(
+            f"Read as labels: {quoted(markers)}. List under `missing` any that means no value."
+        )
+    first = _agreed_order(
+        [[fold(key) for key in order if fold(key) in spelled] for p in rows.pieces for order in p.orders]
+    )
+    return Labels(spelled[key] for key in dict.fromkeys([*first, *sorted(spelled, key=natural)]))
+
+
+def _spellings(counts: Counter[str]) -> dict[str, str]:
+    """The commonest spelling of each label."""
+    return {fold(name): name for name in sorted(counts, key=lambda name: (counts[name], name))}
+
+
+def _agreed_order(orders: Sequence[list[str]]) -> list[str]:
+    longest = max(orders, key=len, default=[])
+    agreed = all(
+        [key for key in longest if key in present] == order for order in orders for present in [set(order)]
+    )
+    return longest if agreed else []
+
+
+def apply_labels(rows: Rows, labels: Labels, assigned: Flags, report: Report) -> None:
+    """Respell references and the keys of vectors as their labels. A reference has to be one."""
+    problems = {}
+    start = 0
+    for piece in rows.pieces:
+        kept = assigned[start : (start := start + piece.size)]
+        for name in piece.columns.keys() & REFERENCES:
+            column: Coded = piece.columns[name]
+            indices = labels.indices(column)
+            unknown = np.flatnonzero((indices == NO_LABEL) & (column.codes != BLANK) & kept)
+            for row in unknown[np.unique(column.codes[unknown], return_index=True)[1]][
+                :PROBLEMS_SHOWN
+            ].tolist():
+                spelling = column.names[column.codes[row]]
+                remedy = suggest(spelling, labels.names) + " Or add it to `labels`, `aliases` or `missing`."
+                if spelling not in problems:
+                    problems[spelling] = piece.origin.problem(
+                        row, f"the {name} {quoted([spelling])} is not a label.", remedy
+                    )
+            piece.columns[name] = Coded(list(labels.names), indices)
+        _rename_entries(piece, labels, report)
+    if problems:
+        raise InputError(*sorted(problems.values(), key=lambda problem: (problem.file, problem.line or 0)))
+
+
+def _rename_entries(piece: Piece, labels: Labels, report: Report) -> None:
+    entries = {
+        name.removeprefix(ENTRY): piece.columns.pop(name)
+        for name in list(piece.columns)
+        if name.startswith(ENTRY)
+    }
+    strays = [key for key in entries if labels.index(key) == NO_LABEL]
+    if set(strays) - {NOT_A_LABEL} and len(strays) == len(entries):
+        message = f"its probabilities are for {quoted(strays)}, and the labels are {quoted(labels.names)}."
+        remedy = "Map them with `aliases` in [[records]]."
+        if piece.columns.keys().isdisjoint(("decision", "score", "response")):
+            raise refuse(message, remedy, piece.origin.file)
+        report.notices.append(f"In {piece.origin.file}, {message} They were not read. {remedy}")
+        return
+    for key, column in entries.items():
+        name = STRAY if key in strays else ENTRY + labels.names[labels.index(key)]
+        if (earlier := piece.columns.get(name)) is not None:
+            if name != STRAY and (both := filled(earlier) & filled(column)).any():
+                message = f'there are two probabilities for "{name.removeprefix(ENTRY)}".'
+                raise InputError(piece.origin.problem(int(both.argmax()), message, "Keep one."))
+            column = pc.coalesce(earlier, column)
+        piece.columns[name] = column

@@ -1,0 +1,47 @@
+"""Find the header among a table's first rows, and tidy the rows below it."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow.compute as pc
+
+from retally.deposit.columns import flags, quoted
+from retally.deposit.table import Origin, Table, Wanted, check_size
+from retally.errors import refuse
+from retally.study import Texts
+
+ROWS_SEARCHED = 50
+
+
+def find_header(rows: Sequence[Sequence[str]], wanted: Wanted) -> tuple[int, int]:
+    """The first row with the most wanted names, or else the first full one; and how many names it has."""
+    hits = [len({cell for cell in row if len(cell) < 500 and wanted.named(cell)}) for row in rows]
+    if max(hits, default=0):
+        return hits.index(max(hits)), max(hits)
+    widths = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    fullest = max(widths, default=0)
+    return next((index for index, width in enumerate(widths) if 2 * width > fullest), 0), 0
+
+
+def choose_columns(header: Sequence[str], wanted: Wanted, file: str, line: int) -> dict[int, str]:
+    """The named columns that are wanted, by position."""
+    check_size(file, 0, len(header))
+    names = {index: name.strip() for index, name in enumerate(header) if name.strip()}
+    chosen = {index: name for index, name in names.items() if wanted.includes(name)}
+    if repeated := [name for name, count in Counter(chosen.values()).items() if count > 1]:
+        raise refuse(f"the header has {quoted(repeated)} more than once.", "Rename all but one.", file, line)
+    return chosen
+
+
+def tidy(origin: Origin, size: int, columns: dict[str, Texts], header: Sequence[str]) -> Table:
+    """Leave out empty rows, and the header where it comes again in files that were joined end to end."""
+    empty, again = np.ones(size, bool), np.full(size, len(columns) > 1)
+    for name, column in columns.items():
+        if not (empty.any() or again.any()):
+            break
+        cells = pc.utf8_trim(column, " \t\ufeff\xa0")
+        empty &= ~flags(pc.not_equal(cells, ""))
+        again &= flags(pc.equal(cells, name))
+    unread = tuple(name for name in map(str.strip, header) if name and name not in columns)
+    return Table(origin, size, columns, unread).keep(~(empty | again))

@@ -1,0 +1,101 @@
+"""A file's bytes, unpacked and as UTF-8, without holding them all."""
+
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePath
+from typing import IO, NamedTuple
+
+import pyarrow as pa
+from charset_normalizer import from_bytes
+
+from retally import limits
+from retally.errors import refuse
+
+BLOCK_BYTES = 2**22
+_ENCODINGS = ["utf_32", "utf_16", "utf_8", "cp1252"]  # in order of preference; the first two need their mark
+_SAVE_AS_UTF8 = "Save it as CSV, JSON or JSON Lines in UTF-8, or as xlsx or Parquet."
+
+
+class File(NamedTuple):
+    name: str  # as messages show it
+    path: Path
+
+    @property
+    def stem(self) -> str:
+        return self._unpacked_name.stem
+
+    @property
+    def suffix(self) -> str:
+        return self._unpacked_name.suffix.lower()
+
+    @property
+    def _unpacked_name(self) -> PurePath:
+        return PurePath(self.path.stem if self.path.suffix.lower() == ".gz" else self.path.name)
+
+
+def check_unpacked(file: File, size: int, packed: int) -> None:
+    if size > limits.UNPACKED_BYTES or size > max(limits.SMALL_BYTES, packed * limits.UNPACKED_RATIO):
+        raise refuse(
+            f"unpacks to more than the limit: {limits.UNPACKED_BYTES // 2**30} GiB, "
+            f"or {limits.UNPACKED_RATIO} times its packed size.",
+            "If the file is what you meant, deposit it unpacked.",
+            file.name,
+        )
+
+
+class _Unpacked(gzip.GzipFile):
+    def __init__(self, file: File, packed: IO[bytes]) -> None:
+        super().__init__(fileobj=packed)
+        self._file, self._packed, self._size = file, packed, 0
+
+    def read(self, size: int | None = -1) -> bytes:
+        return self._counted(super().read(BLOCK_BYTES if size is None or size < 0 else size))
+
+    def read1(self, size: int = -1) -> bytes:
+        return self._counted(super().read1(size))
+
+    def _counted(self, data: bytes) -> bytes:
+        self._size += len(data)
+        check_unpacked(self._file, self._size, self._packed.tell())
+        return data
+
+
+@contextmanager
+def open_bytes(file: File) -> Iterator[io.BufferedIOBase]:
+    """Read it in blocks: a packed file gives at most one block at a time."""
+    try:
+        with file.path.open("rb") as stream:
+            yield _Unpacked(file, stream) if stream.peek(2).startswith(b"\x1f\x8b") else stream
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise refuse(f"cannot be read: {cause}.", "Is it complete?", file.name) from None
+
+
+def encoding_of(file: File) -> str:
+    with open_bytes(file) as stream:
+        sample = stream.read(BLOCK_BYTES)
+    if len(sample) == BLOCK_BYTES:  # end on a whole character
+        sample = sample[: max(sample.rfind(b",", 0, -4), sample.rfind(b"\n", 0, -4), 4)]
+    found = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=float("inf"), preemptive_behaviour=False)
+    for encoding in _ENCODINGS:
+        if any(encoding in fit.could_be_from_charset and "\0" not in str(fit)[:200] for fit in found):
+            return "utf_8_sig" if encoding == "utf_8" else encoding
+    raise refuse("is not text in UTF-8, UTF-16 or Windows-1252.", _SAVE_AS_UTF8, file.name)
+
+
+@contextmanager
+def open_text(file: File) -> Iterator[IO[str]]:
+    encoding = encoding_of(file)
+    try:
+        with open_bytes(file) as stream:
+            yield io.TextIOWrapper(stream, encoding, newline="")  # type: ignore[type-var]
+    except UnicodeError:
+        raise refuse("is not in one text encoding throughout.", _SAVE_AS_UTF8, file.name) from None
+
+
+def release_memory() -> None:
+    """Hand Arrow's freed memory back, so that NumPy's next arrays do not come on top of it."""
+    pa.default_memory_pool().release_unused()
