@@ -1,0 +1,89 @@
+"""Writes results.json, format 1."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from types import MappingProxyType
+from typing import Any
+
+import msgspec
+
+from retally.audit.claims import Audit
+from retally.audit.verdicts import Checked
+from retally.results import Results
+
+NAME = "results.json"
+FORMAT = 1
+
+
+class Entry(msgspec.Struct, omit_defaults=True, gc=False):
+    """One of the "values". Fields are in the order of `Key`, after the study."""
+
+    study: str
+    metric: str
+    arm: str | None = None
+    versus: str | None = None
+    label: str | None = None
+    predicted: str | None = None
+    subset: str | None = None
+    bin: int | None = None
+    threshold: str | None = None
+    case: str | None = None
+    task: str | None = None
+    value: int | float | msgspec.UnsetType | None = msgspec.UNSET  # null is written, never left out
+    numerator: int | None = None
+    denominator: int | None = None
+    undefined: str | None = None
+    method: str | None = None
+    quoted: bool = False
+    evidence: str = ""
+
+
+def results_json(audits: Sequence[Audit], deposits: Mapping[str, str] = MappingProxyType({})) -> bytes:
+    """`deposits` gives each study's published folder, relative to the site's root."""
+    sections: dict[str, Iterable[Iterable[Any]]] = {
+        "studies": [[_study(audit, deposits.get(audit.deposit.id)) for audit in audits]],
+        "values": (entries(audit.deposit.id, results) for audit in audits for results in audit.results),
+        "claims": ([_claim(audit.deposit.id, checked) for checked in audit.claims] for audit in audits),
+    }
+    encoder, parts = msgspec.json.Encoder(), [b'{"format":%d' % FORMAT]
+    for name, batches in sections.items():
+        # JSON escapes a line break inside text, so every raw one ends an item.
+        lines = b"".join(encoder.encode_lines(batch) for batch in batches)
+        parts += [b',\n"%s":[\n' % name.encode(), lines.replace(b"\n", b",\n", lines.count(b"\n") - 1), b"]"]
+    return b"".join([*parts, b"}\n"])
+
+
+def entries(study: str, results: Results) -> Iterator[Entry]:
+    task, evidence = results.study.task, str(results.evidence)
+    for key, v in results.values.items():
+        yield Entry(
+            study, *key, task, v.amount, v.numerator, v.denominator, v.undefined, v.method, v.quoted, evidence
+        )
+
+
+def _claim(study: str, checked: Checked) -> dict[str, Any]:
+    claim = checked.claim
+    fields = {
+        "study": study,
+        "metric": claim.key.metric,
+        **claim.key.coordinates(),
+        "task": claim.task,
+        "printed": claim.printed,
+        "verdict": checked.verdict,
+        "recomputed": checked.recomputed,
+        "hint": checked.hint,
+        "note": checked.note,
+        "source": claim.source,
+    }
+    return {name: field for name, field in fields.items() if field is not None}
+
+
+def _study(audit: Audit, folder: str | None) -> dict[str, Any]:
+    deposit = audit.deposit
+    return {
+        "study": deposit.id,
+        "evidence": audit.results[0].evidence,
+        "conventions": msgspec.structs.asdict(deposit.spec.conventions),
+        "inputs": [{"name": read.name, "size": read.size, "sha256": read.sha256} for read in deposit.inputs],
+        "publish": deposit.spec.publish,
+        **({} if folder is None else {"deposit": folder}),
+    }

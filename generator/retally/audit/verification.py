@@ -1,0 +1,83 @@
+"""Recomputes a published site from the deposits inside it."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+
+from retally.audit import checksums, compare, results_file
+from retally.audit.claims import audit
+from retally.audit.compare import VERIFY, Comparison, ResultsFile, StudyEntry
+from retally.errors import InputError, refuse
+
+
+def verify(site: Path) -> Comparison:
+    if not site.is_dir():
+        raise refuse("is not a folder.", "Name the folder of a site that Retally built.", str(site))
+    if (site / results_file.NAME).is_symlink():
+        raise refuse("is a link, and verify reads only the site's own files.", file=results_file.NAME)
+    published = compare.read_results(site)
+    comparison = Comparison()
+    _check_files(site, comparison)
+    described = {study.study: study for study in published.studies}
+    for name in published.ids():
+        study = described.get(name, StudyEntry(name))
+        if study.deposit is not None:
+            _recompute(site, study.deposit, published.only([name]), comparison)
+        if study.publish == "nothing" and study.deposit is None:
+            comparison.unverifiable.append(name)
+            comparison.notes.append(f"{name}: unverifiable, because the study withholds its per-case data.")
+        elif study.deposit is None:
+            comparison.differences.append(f"study {name}: {results_file.NAME} names no deposit for it")
+    return comparison
+
+
+def _check_files(site: Path, comparison: Comparison) -> None:
+    try:
+        listed, present = checksums.listed(site), checksums.present(site)
+    except OSError as error:
+        raise refuse(f"cannot be read: {error.strerror}.", file=error.filename) from None
+    if listed is None:
+        comparison.differences.append(f"file {checksums.NAME}: missing or damaged, so no file was checked")
+        return
+    for name, digest in listed.items():
+        if present.get(name) != digest:
+            comparison.differences.append(f"file {name}: {'changed' if name in present else 'missing'}")
+    comparison.notes.append(f"Checked {len(listed):,} files against {checksums.NAME}.")
+    # Hosts and file managers add their own files, such as CNAME and .DS_Store.
+    if added := [name for name in present if name not in listed]:
+        more = f" and {len(added) - 10:,} more" if added[10:] else ""
+        comparison.notes.append(f"Not part of the site as built: {', '.join(added[:10])}{more}.")
+
+
+def _recompute(site: Path, folder: str, published: ResultsFile, comparison: Comparison) -> None:
+    from retally.deposit import load
+
+    name = published.studies[0].study
+    try:
+        deposits = load([_inside(site, folder)])
+        if len(deposits) != 1:
+            raise refuse(f'"{folder}" holds {len(deposits)} studies.')
+        audited = audit(replace(deposits[0], id=name))
+    except InputError as error:
+        comparison.differences.append(f"study {name}: its deposit cannot be recomputed:\n{error}")
+        return
+    again = msgspec.json.decode(results_file.results_json([audited]), type=ResultsFile)
+    if published.studies[0].publish == "originals":
+        comparison.differences += compare.input_changes(published.studies, again.studies, VERIFY)
+    comparison.differences += [
+        *compare.setting_changes(published.studies, again.studies, VERIFY),
+        *compare.claim_changes(published.claims, again.claims, VERIFY),
+        *compare.value_changes(published.values, again.values, VERIFY),
+    ]
+    comparison.notes.append(
+        f"{name}: recomputed {len(again.values):,} values and {len(again.claims):,} claims."
+    )
+
+
+def _inside(site: Path, folder: str) -> Path:
+    path = None if "\0" in folder else Path(os.path.realpath(site / folder))
+    if path is None or not path.is_relative_to(site.resolve()):
+        raise refuse(f'"{folder}" leads outside the site.')
+    return path
