@@ -27,6 +27,7 @@ class Metric(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     eligible: str = "every assigned case"
     cases: str | None = None
     among: str = ""
+    drops: bool = False
     methods: dict[str, dict[str, str]] = msgspec.field(default_factory=dict)
 
 

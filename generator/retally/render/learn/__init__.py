@@ -1,0 +1,1 @@
+"""The derivations, the glossary and the lessons."""

@@ -1,0 +1,32 @@
+# The packaged MkDocs configuration. A build adds the site's name and navigation.
+site_name: Retally
+use_directory_urls: false # so that links work from an unzipped folder too
+strict: true
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+theme:
+  name: material
+  font: false # no request to another host
+  icon:
+    logo: material/tally-mark-5
+  palette:
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+      primary: custom
+      accent: custom
+      toggle: { icon: material/weather-night, name: Switch to dark }
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+      primary: custom
+      accent: custom
+      toggle: { icon: material/weather-sunny, name: Switch to light }
+  features: [navigation.footer, navigation.prune, toc.integrate]
+extra:
+  generator: false
+extra_css: [assets/retally/theme.css]
+extra_javascript: [assets/retally/theme.js]
+plugins: [search]
+markdown_extensions: [attr_list, md_in_html, tables, toc]

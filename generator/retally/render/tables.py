@@ -1,0 +1,143 @@
+"""A table as data, and as HTML or Markdown. `exports.py` has the CSV and LaTeX forms."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+from retally.render.markup import escape, escape_plain
+from retally.values import Key, Value
+
+
+class Number(NamedTuple):
+    key: Key
+    value: Value
+    text: str
+
+
+class Link(NamedTuple):
+    text: str
+    href: str
+
+
+class Aside(NamedTuple):
+    """A second, quieter line in a cell."""
+
+    pieces: "Sequence[Piece]"
+
+
+Piece = str | Number | Link | Aside
+
+
+class Styled(NamedTuple):
+    pieces: Sequence[Piece]
+    classes: str = ""
+    shade: float | None = None  # 0 to 1
+
+
+Cell = Piece | Styled | list[Piece]
+
+
+class Column(NamedTuple):
+    title: str
+    group: str = ""
+    is_text: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first cell of a row is its heading."""
+
+    caption: str
+    columns: Sequence[Column]
+    rows: Sequence[Sequence[Cell]]
+    notes: Sequence[str] = ()
+    label: str = ""
+    kind: Literal["plain", "confusion", "agreement"] = "plain"
+
+    @property
+    def headings(self) -> list[str]:
+        return [
+            f"{column.group}: {column.title}" if column.group else column.title for column in self.columns
+        ]
+
+
+def pieces_of(cell: Cell) -> Sequence[Piece]:
+    return cell.pieces if isinstance(cell, Styled) else cell if isinstance(cell, list) else [cell]
+
+
+def text_of(cell: Cell) -> str:
+    return "".join(
+        piece
+        if isinstance(piece, str)
+        else f" ({text_of(list(piece.pieces))})"
+        if isinstance(piece, Aside)
+        else piece.text
+        for piece in pieces_of(cell)
+    )
+
+
+def table_html(table: Table, anchor: str, number_html: Callable[[Number], str], footer: str) -> str:
+    def content(pieces: Sequence[Piece]) -> str:
+        html = ""
+        for piece in pieces:
+            if isinstance(piece, Number):
+                html += number_html(piece)
+            elif isinstance(piece, Link):
+                html += f'<a href="{escape(piece.href)}">{escape(piece.text)}</a>'
+            elif isinstance(piece, Aside):
+                html += f" <small>{content(piece.pieces)}</small>"
+            else:
+                html += escape(piece)
+        return html
+
+    def cell_html(cell: Cell, column: Column, is_heading: bool) -> str:
+        classes, attributes = "text" if column.is_text else "", ' scope="row"' if is_heading else ""
+        if isinstance(cell, Styled):
+            classes = f"{classes} {cell.classes}".strip()
+            attributes += f' style="--shade:{cell.shade:.2f}"' if cell.shade else ""
+        attributes += f' class="{classes}"' if classes else ""
+        tag = "th" if is_heading else "td"
+        return f"<{tag}{attributes}>{content(pieces_of(cell))}</{tag}>"
+
+    body = "".join(
+        "<tr>"
+        + "".join(cell_html(cell, table.columns[place], place == 0) for place, cell in enumerate(row))
+        + "</tr>\n"
+        for row in table.rows
+    )
+    label = f"<b>{escape(table.label)}.</b> " if table.label else ""
+    notes = "".join(f"<p>{escape(note)}</p>" for note in table.notes)
+    return (
+        f'<figure class="table {table.kind}" id="{anchor}">'
+        f'<figcaption id="{anchor}-caption">{label}{escape(table.caption)}</figcaption>'
+        f'<div class="scrolls" tabindex="0" role="group" aria-labelledby="{anchor}-caption">'
+        f'<table class="paper"><thead>{_head_html(table.columns)}</thead>\n<tbody>{body}</tbody></table></div>'
+        f'<div class="notes">{notes}{footer}</div></figure>'
+    )
+
+
+def _head_html(columns: Sequence[Column]) -> str:
+    def heading(column: Column, place: int, more: str = "") -> str:
+        classes = ' class="text"' if column.is_text or place == 0 else ""
+        return f'<th scope="col"{classes}{more}>{escape(column.title)}</th>'
+
+    if not any(column.group for column in columns):
+        return f"<tr>{''.join(heading(column, place) for place, column in enumerate(columns))}</tr>"
+    upper = lower = ""
+    for group, run in groupby(enumerate(columns), lambda placed: placed[1].group):
+        members = list(run)
+        if group:
+            upper += f'<th scope="colgroup" colspan="{len(members)}"><span>{escape(group)}</span></th>'
+            lower += "".join(heading(column, place) for place, column in members)
+        else:
+            upper += "".join(heading(column, place, ' rowspan="2"') for place, column in members)
+    return f"<tr>{upper}</tr><tr>{lower}</tr>"
+
+
+def table_markdown(table: Table, footer: str) -> str:
+    rules = [":--" if column.is_text or place == 0 else "--:" for place, column in enumerate(table.columns)]
+    rows = [[escape_plain(text_of(cell)) for cell in row] for row in [table.headings, *table.rows]]
+    grid = "\n".join(f"| {' | '.join(row)} |" for row in [rows[0], rules, *rows[1:]])
+    label = f"**{escape_plain(table.label)}.** " if table.label else ""
+    return "\n\n".join([label + escape_plain(table.caption), grid, *map(escape_plain, table.notes), footer])
