@@ -8,6 +8,7 @@ SLICE_VALUES = 1_000
 COLUMNS = 20_000
 CELLS = 500_000_000  # of one table, or of one study's cases by arms by labels
 SHEET_CELLS = 30_000_000
+ROW_BYTES = 16 * 2**20  # of a CSV file
 RESPONSE_BYTES = 2**20
 NESTING = 64
 UNPACKED_BYTES = 4 * 2**30

@@ -1,4 +1,4 @@
-"""Files to studies, in three steps: tables of text (readers), one long table (layout), verdicts (assemble)."""
+"""Files to studies: tables of text (readers), one long table (layout), verdicts (assemble)."""
 
 from retally.deposit.loading import from_frame, load
 from retally.deposit.publishing import publish

@@ -10,19 +10,20 @@ from retally.faults import Fault
 from retally.spec import Spec
 
 MUCH = 0.1  # of an arm's cases
+_FEWEST = 3
 
 _PROSE = "If the answers are meant to be prose, declare `pattern` under [contract]."
 _SETTINGS = {
     Fault.NO_RECORD: "They count as invalid. To assign fewer cases, use `where` in [[records]].",
     Fault.TRANSPORT: "The statuses that mean success are set by `statuses` under [contract].",
-    Fault.CUT_OFF: "The finish reasons that mean a whole answer are set by `finish_reasons` under [contract].",
+    Fault.CUT_OFF: "The reasons that mean a whole answer are set by `finish_reasons` under [contract].",
     Fault.FENCED: f"A code fence is never removed. {_PROSE}",
     Fault.NOT_JSON: _PROSE,
     Fault.WRONG_CASE: "Where a response echoes its case is set by `case` under [contract].",
     Fault.WRONG_MODEL: "Each arm's identity is set by `models` under [contract].",
     Fault.NO_MATCH: "See `pattern` under [contract].",
     Fault.NO_DECISION: "Where a response has its decision is set by `decision` under [contract].",
-    Fault.INCOMPLETE_VECTOR: "A vector needs exactly the study's labels: see `labels` and `aliases`.",
+    Fault.INCOMPLETE_VECTOR: "A vector needs a plain number for each label: see `labels` and `aliases`.",
     Fault.OUT_OF_RANGE: "If columns run from 0 to 100, set `percent = true` in [[records]].",
     Fault.SUM: "Vectors are never renormalised. If they were rounded, set `decimals` under [conventions].",
     Fault.NOT_AT_MAXIMUM: "If the vectors are lists, check the order of `labels`.",
@@ -43,7 +44,12 @@ def advise(judged: Judged, spec: Spec, task: str | None) -> Iterator[str]:
         + ("[contract]." if judged.parsed else "[[records]].")
     )
     for fault in Fault:
-        guessed = fault is Fault.UNKNOWN_LABEL and not spec.labels  # it may be a label that no case has
-        if fault in settings and counts[fault] and (guessed or counts[fault] >= MUCH * len(arm.fault)):
+        # Even one of these may be the file's fault: a label that no case has, or a mistyped number.
+        doubtful = {Fault.UNKNOWN_LABEL: not spec.labels, Fault.INCOMPLETE_VECTOR: not judged.parsed}.get(
+            fault
+        )
+        count, total = counts[fault], len(arm.fault)
+        much = count >= max(MUCH * total, min(_FEWEST, total / 2))
+        if fault in settings and (much or (doubtful and count)):
             where = f'Arm "{arm.name}"' + (f', task "{task}"' if task else "")
-            yield f'{where}: {counts[fault]:,} of {len(arm.fault):,} outputs fail with "{fault.reason}". {settings[fault]}'
+            yield f'{where}: {count:,} of {total:,} outputs fail with "{fault.reason}". {settings[fault]}'

@@ -11,13 +11,12 @@ from retally import limits
 from retally.deposit.advice import advise
 from retally.deposit.cases import assign, fact, number_by_position
 from retally.deposit.cells import check_count
-from retally.deposit.columns import BLANK, Coded, counted, fold, in_parallel, natural, quoted, whole
+from retally.deposit.columns import BLANK, Coded, counted, fold, natural, quoted, release_memory, whole
 from retally.deposit.fields import FACTS, SLICE
 from retally.deposit.judge import Judge, Judged
 from retally.deposit.labels import Labels, apply_labels, find_labels
 from retally.deposit.layout import naming_remedy, no_answers
 from retally.deposit.pieces import Columns, Piece, Rows, groups, is_blank, take
-from retally.deposit.readers.stream import release_memory
 from retally.deposit.repeats import choose_records
 from retally.deposit.report import Report
 from retally.errors import InputError, Problem, refuse, suggest
@@ -43,6 +42,7 @@ def assemble(study_id: str, spec: Spec, pieces: list[Piece], report: Report) -> 
     by_task = _split_by_task(pieces)
     tasks = []
     for name in sorted(by_task, key=lambda name: natural(name or "")):
+        report.scope = f' in the task "{name}"' if name else ""
         with report.collecting():
             tasks.append(_assemble_task(study_id, spec, name, by_task.pop(name), report))
     report.stop_on_problems()
@@ -180,8 +180,11 @@ def _judge_arms(rows: Rows, judge: Judge, cases: Texts, index: Integers, report:
             f"{limits.RECORDS:,} outputs, or of {limits.CELLS:,} outputs times labels.",
             "Do the arms share their case ids?",
         )
-    columns = {name: whole(rows.pop(name)) for name in rows.names() if name != "attempt"}
-    release_memory()
+    columns: Columns = {}
+    for name in rows.names():
+        if name != "attempt":
+            columns[name] = whole(rows.pop(name))
+            release_memory()
 
     def is_valid(rivals: Integers) -> Flags:
         valid = np.zeros(len(rivals), bool)
@@ -205,19 +208,17 @@ def _judge_arms(rows: Rows, judge: Judge, cases: Texts, index: Integers, report:
             )
             raise refuse(f'the arm "{arms.names[arm]}" has no record for any assigned case.', remedy)
     aligned: dict[int, Columns] = {arm: {} for arm in order}
-
-    def align(name: str) -> None:
-        column = columns.pop(name)
+    while columns:
+        name, column = columns.popitem()
         for arm in order:
             if not is_blank(taken := take(column, chosen[arm])):
                 aligned[arm][name] = taken
-
-    in_parallel(align, list(columns), rows.size)
-    release_memory()
-    outputs = in_parallel(
-        lambda arm: judge(arms.names[arm], aligned.pop(arm), chosen[arm] != BLANK, cases), order, rows.size
-    )
-    release_memory()
+        del column
+        release_memory()
+    outputs = []
+    for arm in order:
+        outputs.append(judge(arms.names[arm], aligned.pop(arm), chosen[arm] != BLANK, cases))
+        release_memory()
     return outputs
 
 
@@ -243,4 +244,5 @@ def _second_reference(facts: Columns, report: Report) -> Integers:
     first, second = facts["reference"].codes, facts["second_reference"].codes
     if ((second == NO_LABEL) & (first != NO_LABEL)).any():
         report.reading.append("A case with no second reference keeps its first.")
-    return np.where(second == NO_LABEL, first, second)
+    merged: Integers = np.where(second == NO_LABEL, first, second)
+    return merged

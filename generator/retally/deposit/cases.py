@@ -55,7 +55,7 @@ def number_by_position(pieces: Sequence[Piece], report: Report) -> bool:
         if id(piece) in positions:
             piece.columns["case"] = ids.take(positions[id(piece)])
     report.reading.append(
-        "Records without case ids were joined by position: each arm's first record is the first case, and so on."
+        "Records without case ids were joined by position: each arm's first record is the first case."
         if len(runs) > 1
         else "The records have no case ids, so cases are numbered by position."
     )
@@ -63,7 +63,7 @@ def number_by_position(pieces: Sequence[Piece], report: Report) -> bool:
 
 
 def _check_join(runs: dict[tuple[int, str], list[tuple[Piece, Integers]]]) -> None:
-    remedy = 'Without case ids, rows are joined by position. If there are ids, name them: fields = { case = "..." }.'
+    remedy = 'Rows without ids are joined by position. If there are ids, set fields = { case = "..." }.'
     sizes = [(run[0][0], arm, sum(len(rows) for _, rows in run)) for (_, arm), run in runs.items()]
 
     def described(piece: Piece, arm: str) -> str:
@@ -79,7 +79,10 @@ def _check_join(runs: dict[tuple[int, str], list[tuple[Piece, Integers]]]) -> No
                 piece.origin.file,
             )
         if size != sizes[0][2]:
-            message = f"{described(piece, arm)} has {counted(size, 'row')}, and {described(*sizes[0][:2])} has {sizes[0][2]:,}."
+            message = (
+                f"{described(piece, arm)} has {counted(size, 'row')}, "
+                f"and {described(*sizes[0][:2])} has {sizes[0][2]:,}."
+            )
             raise refuse(message, remedy, piece.origin.file)
 
 
@@ -113,7 +116,8 @@ def _report_unlisted(rows: Rows, unlisted: Flags, ids: Texts, codes: Integers, r
             raise InputError(origin.problem(row, message, remedy))
     if dropped := int((unlisted & rows.each([piece.answers for piece in rows.pieces], bool)).sum()):
         sentence = (
-            f"Left out, since the table of cases does not list their case: {counted(dropped, 'record')}."
+            f"The table of cases does not list every case that has a record{report.scope}. "
+            f"That left out {counted(dropped, 'record')}."
         )
         report.notices.append(sentence)
         report.reading.append(sentence)

@@ -16,15 +16,14 @@ from retally.deposit.columns import (
     filled,
     flags,
     fold,
-    in_parallel,
     nulled,
     quoted,
+    release_memory,
     trimmed,
 )
 from retally.deposit.fields import ENTRY, SLICE, spellings
 from retally.deposit.numbers import floats, respell
 from retally.deposit.pieces import Column, Piece
-from retally.deposit.readers.stream import release_memory
 from retally.deposit.report import Report
 from retally.deposit.vectors import Entries
 from retally.errors import InputError, Problem, refuse, suggest
@@ -47,22 +46,15 @@ def convert(piece: Piece, entries: Entries, report: Report) -> Piece:
         if (earlier := piece.columns.get(ENTRY + key)) is not None:
             column = pc.coalesce(nulled(earlier, pc.equal(earlier, "")), column)
         piece.columns[ENTRY + key] = column
-    cells = _Cells(piece, report)
-
-    def replace_column(name: str) -> list[Problem]:
-        try:
+    cells, found = _Cells(piece, report), Report()
+    for name in piece.columns:
+        with found.collecting():
             piece.columns[name] = cells.reader(name)(name, piece.columns[name])
-        except InputError as error:
-            return list(error.problems)
-        return []
-
-    if problems := [
-        problem for found in in_parallel(replace_column, list(piece.columns), piece.size) for problem in found
-    ]:
-        raise InputError(*problems)
+        if piece.size > _SAMPLE:
+            release_memory()
+    found.stop_on_problems()
     if piece.source.cutoff is not None and piece.answers:
         piece.columns["cutoff"] = _cutoffs(piece)
-    release_memory()
     return piece
 
 
@@ -155,7 +147,8 @@ class _Cells:
             self._refuse_rows(
                 unusable,
                 lambda row: f"the confidence {quoted([str(column[row])])} is not a number from 0 to 1.",
-                'For 0 to 100, set percent = true in [[records]]. To leave it out, fields = { confidence = "" }.',
+                "For 0 to 100, set percent = true in [[records]]. "
+                'To leave it out, set fields = { confidence = "" }.',
             )
         if unusable.any():  # a few are the model's own fault, not the file's
             self._report.notices.append(

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 
 from retally.deposit.fields import find_column
+from retally.deposit.numbers import NOT_AVAILABLE
 from retally.deposit.readers import read_tables
 from retally.deposit.readers.stream import File
 from retally.deposit.table import Wanted, header_key
@@ -41,7 +42,9 @@ def read_claims(file: File) -> tuple[Claim, ...]:
         for name in ("metric", "printed"):
             if name not in given:
                 problems.append(table.origin.problem(row, f"the claim has no {name}.", "Fill it in."))
-        index = re.fullmatch(r"([0-9]{1,9})(\.0)?", given.get("bin", "0"))
+        if given.get("bin", "").lower() in NOT_AVAILABLE:
+            del given["bin"]
+        index = re.fullmatch(r"([0-9]{1,9})(\.0*)?([eE]\+?0+)?", given.get("bin", "0"))
         if not index:
             problems.append(
                 table.origin.problem(

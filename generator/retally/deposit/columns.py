@@ -3,8 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +12,6 @@ import pyarrow.compute as pc
 from retally.study import Flags, Integers, Texts
 
 BLANK = -1
-_Result = TypeVar("_Result")
 
 
 class Coded(NamedTuple):
@@ -111,9 +109,6 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
-def in_parallel(work: Callable[[Any], _Result], items: Iterable[Any], size: int) -> list[_Result]:
-    """Arrow and NumPy release the interpreter's lock. More threads than two would only add to the memory."""
-    if size < 20_000:
-        return list(map(work, items))
-    with ThreadPoolExecutor(2) as pool:
-        return list(pool.map(work, items))
+def release_memory() -> None:
+    """Hand Arrow's freed memory back, so that NumPy's next arrays do not come on top of it."""
+    pa.default_memory_pool().release_unused()

@@ -64,14 +64,17 @@ def spellings(cells: Iterable[Cell]) -> list[str]:
     ]
 
 
-def wanted_by(source: Source, slices: Iterable[str]) -> Wanted:
+def wanted_by(source: Source, slices: Iterable[str], *, joined: bool = False) -> Wanted:
     mapping, stated = column_names(source, slices)
     names = [*mapping.values(), *source.where, *source.where_not]
     names += [f"{{{name}}}" for name in placeholders(source.rows)]
     if vector := mapping.get("probabilities"):
         names += [f"{vector}.{{label}}", f"{vector}[{{label}}]"]
         names += [] if "probabilities" in stated else [DEFAULT_VECTOR]
-    return Wanted(names)
+    wanted = Wanted(names)
+    if joined:
+        wanted.join_keys = tuple(mapping[name] for name in COORDINATES if name in mapping)
+    return wanted
 
 
 def find_column(table: Table, name: str, *, exact_wins: bool = True) -> str | None:
@@ -110,7 +113,8 @@ def find_columns(
         for column in found[name]:
             free.pop(column, None)
     if "probabilities" in mapping.keys() - stated:
-        found["probabilities"] |= matches(DEFAULT_VECTOR, list(free))
+        for separator in "_ ":
+            found["probabilities"] |= matches(DEFAULT_VECTOR.replace("_", separator), list(free))
     return {name: columns for name, columns in found.items() if columns}
 
 

@@ -1,6 +1,7 @@
 """`where` and `where_not`."""
 
 from collections import defaultdict
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +20,7 @@ from retally.study import Flags, Texts
 
 class Filter:
     def __init__(self, source: Source) -> None:
-        self._rules = [
+        self._rules: list[tuple[str, tuple[Any, ...], bool]] = [
             (name, as_tuple(values), keep)
             for rules, keep in ((source.where, True), (source.where_not, False))
             for name, values in rules.items()

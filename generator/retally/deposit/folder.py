@@ -50,7 +50,7 @@ class Folder:
             text = stream.read(limits.SMALL_BYTES + 1)
         if len(text) > limits.SMALL_BYTES:
             raise refuse(f"is larger than the limit of {limits.SMALL_BYTES // 2**20} MiB.", file=file.name)
-        return text.replace("\r\n", "\n")
+        return text.replace("\r\n", "\n").replace("\r", "\n")
 
     def find(self, pattern: str) -> dict[str, Captures]:
         """The names of the files that fit a pattern, in order, each with what it captured."""

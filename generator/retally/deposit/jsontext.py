@@ -1,4 +1,4 @@
-"""JSON with nothing lost: a fractional number stays as the bytes that spell it, and repeated keys are seen."""
+"""JSON with nothing lost: a fraction stays as the bytes that spell it, and repeated keys are seen."""
 
 import json
 from typing import Any

@@ -77,8 +77,9 @@ class Judge:
             confidence = stated
         if vectors and not spelling_matters:
             for index, label in enumerate(self.labels.names):
-                if ENTRY + label in columns:
-                    columns[ENTRY + label] = vectors.values[:, index]
+                numbers, texts = vectors.values[:, index], columns.get(ENTRY + label)
+                if texts is not None and texts.null_count == np.isnan(numbers).sum():
+                    columns[ENTRY + label] = numbers
         unrecognised = (
             Coded(spelled.names, np.where(unknown, spelled.codes, BLANK))
             if spelled and unknown.any()
@@ -148,12 +149,10 @@ class Judge:
         for index, label in enumerate(names):
             if label in entries:
                 values[:, index] = numbers = floats(entries[label])
-                given |= ~np.isnan(numbers)
+                given |= filled(entries[label])
                 complete &= ~np.isnan(numbers)
-        if not given.any():
-            return None
         if len(names) == 2 and len(entries) == 1:
-            known = names.index(*entries)
+            known = names.index(next(iter(entries)))
             values[:, 1 - known] = complement(values[:, known])
             return _Vectors(values, None, given, complete)
         return _Vectors(values, list(entries.values()), given, complete & (len(entries) == len(names)))
@@ -197,7 +196,7 @@ class Judge:
     def _check_vectors(
         self, arm: str, vectors: _Vectors | None, decision: Integers, verdicts: _Verdicts
     ) -> tuple[Floats | None, bool]:
-        """The chosen probability of each distribution-valid output; and whether a verdict rests on a spelling."""
+        """Each distribution-valid output's chosen probability; and whether a verdict rests on a spelling."""
         if not vectors:
             verdicts.fail(verdicts.clear(), Fault.NO_VECTOR)
             return None, False

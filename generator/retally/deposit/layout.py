@@ -101,7 +101,8 @@ class Layout:
                     raise refuse(
                         f"the columns {quoted(matched)} could each give {name}.", file=table.origin.file
                     )
-                columns |= {name: table.columns[column] for column in matched}
+                if matched:
+                    columns[name] = table.columns[next(iter(matched))]
             kept = self._filter.rows(table, captures, columns)
             if not kept.any():
                 continue

@@ -168,6 +168,9 @@ def _files_by_source(
                 }
                 if not found:
                     raise _no_files(pattern, spec, folder)
+                if len(found) > 1 and not spec.records:
+                    remedy = 'Keep one, or name those to read under [[records]], with files = "...".'
+                    raise refuse(f"the records could be any of {quoted(found)}.", remedy)
                 files |= found
         if files:
             yield source, files
@@ -186,7 +189,9 @@ def _no_files(pattern: str, spec: Spec, folder: Folder) -> InputError:
 def _read_source(
     source: Source, files: dict[str, Captures], folder: Folder, spec: Spec, report: Report
 ) -> list[Piece]:
-    layout, wanted = Layout(source, spec, report), wanted_by(source, spec.slices)
+    layout = Layout(source, spec, report)
+    wanted = wanted_by(source, spec.slices, joined=len(files) > 1 or len(spec.records) > 1)
+    sharing = Counter(File(name, Path(name)).stem for name in files)
     problems = len(report.problems)
     for name, captures in files.items():
         with report.collecting():
@@ -199,7 +204,8 @@ def _read_source(
             )
             for table in tables:
                 table.captures = captures | table.captures
-                layout.add(table, file.stem)
+                folders = Path(file.name).parent.parts if sharing[file.stem] > 1 else ()
+                layout.add(table, "/".join([*folders, file.stem]))
     return layout.finish() if len(report.problems) == problems else []
 
 
@@ -232,7 +238,10 @@ def _contract_disclosures(spec: Spec) -> Iterator[str]:
     for arm, contract in [("", spec.contract), *spec.contract.arms.items()]:
         whose = f'the responses of "{arm}"' if arm else "responses"
         if contract.pattern:
-            yield f"Decisions were extracted from {whose} as the first group of the first match of the pattern {contract.pattern}"
+            yield (
+                f"Decisions were extracted from {whose} as the first group of the first match of "
+                f"the pattern {contract.pattern}"
+            )
         if contract.aliases:
             pairs = ", ".join(f'"{spelling}" as "{label}"' for spelling, label in contract.aliases.items())
             yield f"In {whose}, these spellings were read as labels: {pairs}."

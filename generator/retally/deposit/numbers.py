@@ -12,23 +12,10 @@ from retally.errors import InputError
 from retally.study import Flags, Floats, Integers, Texts
 
 NOT_AVAILABLE = (
-    "na",
-    "n/a",
-    "n.a.",
-    "#n/a",
-    "<na>",
-    "nan",
-    "null",
-    "none",
-    "nil",
-    "\\n",
-    "-",
-    "--",
-    "–",
-    "—",
-    ".",
-)
+    "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "nil", "\\n", "-", "--", "–", "—", ".",
+)  # fmt: skip
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?$"
+_TYPESET = dict(zip("−－０１２３４５６７８９．％", "--0123456789.%", strict=True))
 _PLAIN_BYTES = b"0123456789."
 
 
@@ -37,10 +24,14 @@ def respell(column: Texts, origin: Origin, missing: list[str], *, power: int = 0
     column = column.cast(pa.string())
     odd = set(b"".join(data.translate(None, _PLAIN_BYTES) for data in raw_bytes(column)))
     if not missing and odd <= set(b"eE+-"):
-        return _shifted(nulled(column, pc.equal(column, "")), power)
+        for marker in ("", ".", "-", "--") if odd else ("", "."):
+            column = nulled(column, pc.equal(column, marker))
+        return _shifted(column, power)
     column = trimmed(column, missing)
     column = nulled(column, pc.is_in(pc.utf8_lower(column), pa.array(NOT_AVAILABLE)))
-    column = pc.replace_substring(column, "−", "-")
+    if max(odd, default=0) > 127:
+        for typeset, plain in _TYPESET.items():
+            column = pc.replace_substring(column, typeset, plain)
     column = pc.replace_substring_regex(column, r"(\d)[ '’\x{a0}\x{202f}\x{2009}](\d{3})", r"\1\2")
     percent = pc.ends_with(column, "%")
     column = _without_commas(pc.utf8_rtrim(column, "% \xa0\u202f"), origin)

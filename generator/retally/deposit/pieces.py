@@ -67,10 +67,11 @@ class Rows:
             return np.concatenate([np.full(size, np.nan) if part is None else part for part, size in parts])
         if isinstance(kind, Coded):
             index: dict[str, int] = {}
+            width = np.int16 if sum(len(part.names) for part, _ in parts if part) < 2**15 else np.int32
             codes = [
-                np.full(size, BLANK, np.int32)
-                if part is None
-                else part.lookup([index.setdefault(value, len(index)) for value in part.names], BLANK)
+                part.lookup([index.setdefault(value, len(index)) for value in part.names], BLANK, width)
+                if part
+                else np.full(size, BLANK, width)
                 for part, size in parts
             ]
             return Coded(list(index), np.concatenate(codes))
@@ -98,5 +99,5 @@ def is_blank(column: Column) -> bool:
 
 def groups(codes: Integers, count: int) -> list[Integers]:
     """The rows that have each code from 0 to count - 1, in their order."""
-    order = np.argsort(codes, kind="stable")
+    order: Integers = np.argsort(codes, kind="stable")
     return np.split(order, np.searchsorted(codes[order], np.arange(count + 1)))[1:-1]

@@ -28,7 +28,7 @@ def choose_records(
 ) -> Integers:
     """For each arm and case, its row or BLANK. `is_valid` judges rows, for the rules that ask."""
     attempts: Floats | None = rows.pop("attempt") if "attempt" in rows.names() else None
-    assigned = np.flatnonzero(index != BLANK).astype(np.int32)
+    assigned = np.arange(len(index), dtype=np.int32)[index != BLANK]
     slots = arms.codes[assigned].astype(np.int32) * len(cases) + index[assigned]
     chosen = np.full(len(arms.names) * len(cases), BLANK, np.int32)
     chosen[slots] = assigned
@@ -43,18 +43,18 @@ def choose_records(
         unruled = follows & ((rules[order][1:] == len(_RULES)) | (np.diff(rules[order]) != 0))
         if unruled.any():
             raise _refusal(rows, arms, cases, index, rivals[order][:-1][unruled], rivals[order][1:][unruled])
-        names = np.array(list(_RULES))[rules]
-        direction = np.where(np.char.startswith(names, "last"), -1, 1)
-        by_validity = np.char.endswith(names, "valid")
+        direction = np.array([-1 if name.startswith("last") else 1 for name in _RULES])[rules]
+        by_validity = np.array([name.endswith("valid") for name in _RULES])[rules]
         invalid = by_validity & ~is_valid(rivals) if by_validity.any() else by_validity
         attempt = np.zeros(len(rivals)) if attempts is None else attempts[rivals]
         order = np.lexsort((rivals * direction, attempt * direction, invalid, slots))
         best = order[np.r_[True, np.diff(slots[order]) != 0]]
         chosen[slots[best]] = rivals[best]
+        used = " or ".join(list(_RULES.values())[rule] for rule in np.unique(rules))
         report.reading.append(
-            f"Where an arm has several records for a case, {' or '.join(_RULES[name] for name in np.unique(names))} "
-            f"was used, in the order of {'the files' if attempts is None else 'their attempts'}. "
-            f"That set aside {counted(int(surplus), 'record')}."
+            f"Where an arm has several records for a case, {used} was used, "
+            f"in the order of {'the files' if attempts is None else 'their attempts'}. "
+            f"That set aside {counted(int(surplus), 'record')}{report.scope}."
         )
     return chosen.reshape(len(arms.names), len(cases))
 

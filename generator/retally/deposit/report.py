@@ -12,6 +12,7 @@ class Report:
     problems: list[Problem] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)  # these reach the site, so they name no case
     reading: list[str] = field(default_factory=list)
+    scope: str = ""  # words that name the task being read, for sentences that count its records
 
     @contextmanager
     def collecting(self) -> Iterator[None]:

@@ -115,7 +115,7 @@ def _key_remedy(key: str, at: Steps, known: list[str]) -> str:
     if key in Source.__struct_fields__ and not at:
         return "It belongs under [[records]]."
     if key in FIELDS and at[:1] == ("records",):
-        return f'For a column, write fields = {{ {key} = "..." }}; for fixed text, constants = {{ {key} = "..." }}.'
+        return f'For a column, write fields = {{ {key} = "..." }}. For fixed text, use `constants`.'
     return suggest(key, known)
 
 

@@ -64,28 +64,36 @@ def header_key(name: str) -> str:
 
 
 class Wanted:
-    """The columns that a caller will look for. They tell a header from a title, and spare reading the rest."""
+    """The columns that a caller will look for. They tell a header from a title, and spare reading others."""
 
     def __init__(self, patterns: Iterable[str] = (), *, everything: bool = False) -> None:
         starts = {pattern: header_key(PLACEHOLDER.split(pattern)[0]) for pattern in patterns}
         self._names = {start for pattern, start in starts.items() if not PLACEHOLDER.search(pattern)}
         self._open = tuple(start for pattern, start in starts.items() if PLACEHOLDER.search(pattern))
         self._everything = everything
+        self.join_keys: tuple[str, ...] | None = None  # where files are joined: the columns that place a row
 
     def named(self, column: str) -> bool:
         return header_key(column) in self._names
 
     def whole(self, path: str) -> bool:
         """Whether an object or list at this path is wanted as JSON text, and not only for its parts."""
-        key = header_key(path)
-        return key in self._names and f"{key}." not in self._open
+        return self.named(path) and f"{header_key(path)}." not in self._open
 
     def includes(self, path: str) -> bool:
-        """Whether anything wanted may lie at this path or under it."""
+        return self.named(path) or self.under(path)
+
+    def under(self, path: str) -> bool:
+        """Whether anything wanted may lie within this path."""
         key = header_key(path)
-        if self._everything or key in self._names or key.startswith(self._open):
+        if self._everything or key.startswith(self._open):
             return True
         return any(name.startswith((f"{key}.", f"{key}[")) for name in (*self._names, *self._open))
+
+    def keeps_gaps(self, header: Iterable[str]) -> bool:
+        """Where rows are joined by position, an empty one is a record: dropping it would shift the rest."""
+        keys = self.join_keys
+        return keys is not None and set(map(header_key, keys)).isdisjoint(map(header_key, header))
 
 
 def check_size(file: str, rows: int, columns: int) -> None:

@@ -12,7 +12,7 @@ _FEWEST_PLACES, _MOST_PLACES = 2, 6
 _LOOSEST, _TIGHTEST = Decimal("0.05"), Decimal("1e-15")
 _EXACT_PLACES = 15  # a number from 0 to 1 with no more decimals than this is given back by its float
 _SCALE = 10**_EXACT_PLACES
-_EXACT = Context(prec=20_000)
+_EXACT = Context(prec=20_000, traps=[])
 
 
 def tolerance(labels: int, places: int, *, declared: bool) -> Decimal:
@@ -48,7 +48,7 @@ def sums_to_one(
     long = np.flatnonzero(close & ~short)
     with localcontext(_EXACT):
         for at, *texts in zip(long, *(column.take(long).to_pylist() for column in written), strict=True):
-            passed[rows[at]] = abs(sum(map(Decimal, texts)) - 1) <= allowed[choice[at]]
+            passed[rows[at]] = abs(sum(map(_EXACT.create_decimal, texts)) - 1) <= allowed[choice[at]]
     return passed, bool(len(long)) or not passed[rows].all()
 
 

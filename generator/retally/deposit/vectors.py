@@ -10,7 +10,7 @@ from retally.deposit.fields import Found, find_columns, spellings
 from retally.deposit.numbers import NOT_AVAILABLE
 from retally.deposit.readers.flatten import Flattener
 from retally.deposit.report import Report
-from retally.deposit.table import Table, Wanted
+from retally.deposit.table import Table, Wanted, header_key
 from retally.errors import InputError, refuse
 from retally.spec import Spec
 from retally.spec.sources import Source
@@ -35,7 +35,7 @@ def vector_entries(
             keys[column] = _label_at(captures["_position"], spec, table)
         elif "label" in captures:
             key = aliases.get(fold(captures["label"]), captures["label"])
-            if not stated and declared and fold(key) not in declared and column[:2].lower() == "p_":
+            if not stated and declared and fold(key) not in declared and header_key(column).startswith("p_"):
                 report.notices.append(
                     f'The column "{column}" was not read, since "{key}" is not among the labels. '
                     "If it is a label's probability, map it with `aliases`."
@@ -69,7 +69,7 @@ def _parse_cells(table: Table, column: str, source: Source, *, alone: bool) -> T
     cells = whole(trimmed(table.columns[column], spellings(source.missing)))
     flattener = Flattener(table.origin.file, Wanted(["p.{label}", "p[{label}]"]))
     first_unreadable, any_readable = None, False
-    for start in range(0, len(cells), _BATCH):
+    for start in range(0, len(cells) if cells.null_count < len(cells) else 0, _BATCH):
         texts = [
             None if (text or "na").lower() in NOT_AVAILABLE else text
             for text in cells[start : start + _BATCH].to_pylist()
@@ -82,7 +82,8 @@ def _parse_cells(table: Table, column: str, source: Source, *, alone: bool) -> T
             any_readable |= bool(vector)
         flattener.add([{"p": vector or {}} for vector in vectors])
     if first_unreadable is not None and alone and not any_readable:
-        message = f'"{column}" holds {quoted([str(cells[first_unreadable])])}, not a list or object of probabilities.'
+        example = quoted([str(cells[first_unreadable])])
+        message = f'"{column}" holds {example}, not a list or object of probabilities.'
         remedy = 'For one number a case, use `score`, or match columns with probabilities = "prob_{label}".'
         raise InputError(table.origin.problem(first_unreadable, message, remedy))
     return flattener.table(table.origin)

@@ -3,9 +3,10 @@
 import csv
 import io
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,38 +15,44 @@ import pyarrow.csv
 from retally import limits
 from retally.deposit.columns import counted, raw_bytes
 from retally.deposit.readers.header import ROWS_SEARCHED, choose_columns, find_header, tidy
-from retally.deposit.readers.stream import BLOCK_BYTES, File, encoding_of, open_bytes, open_text
+from retally.deposit.readers.stream import File, encoding_of, open_bytes, open_text
 from retally.deposit.table import Origin, Table, Wanted, check_size
 from retally.errors import refuse
-from retally.study import Integers
 
 _DELIMITERS = ",;\t|"
-csv.field_size_limit(max(csv.field_size_limit(), 4 * BLOCK_BYTES))
+_SHORT_ROWS = 2**19  # Arrow reads 32 blocks ahead, so blocks are small unless rows need more
+csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_BYTES))
+
+
+class _Shape(NamedTuple):
+    delimiter: str
+    header: list[str]
+    header_line: int
+
+    @property
+    def width(self) -> int:
+        return len(self.header)
 
 
 def read_delimited(file: File, wanted: Wanted) -> Table:
-    delimiter, header, last_line = _find_layout(file, wanted)
-    chosen = choose_columns(header, wanted, file.name, last_line)
-
-    @cache
-    def lines() -> Integers:
-        return np.fromiter(_record_lines(file, delimiter, len(header), last_line), np.int64)
-
-    try:
-        cells = _read_cells(file, delimiter, len(header), last_line, list(chosen) or [0])
-    except (pa.ArrowException, UnicodeError):
-        if len(lines()):  # which names the row at fault, if there is one
-            raise refuse(f"has a row longer than {BLOCK_BYTES // 2**20} MiB.", file=file.name) from None
-        return Table(Origin(file.name), 0, {name: pa.array([], pa.string()) for name in chosen.values()})
+    shape = _find_shape(file, wanted)
+    chosen = choose_columns(shape.header, wanted, file.name, shape.header_line)
+    lines = cache(lambda: np.fromiter(_record_lines(file, shape), np.int64))
+    for block in (_SHORT_ROWS, limits.ROW_BYTES):
+        if (cells := _read_cells(file, shape, list(chosen), block)) is not None:
+            break
+        if not len(lines()):  # which names the row at fault, if there is one
+            return Table(Origin(file.name), 0, {}, tuple(shape.header))
+    else:
+        raise refuse(f"has a row longer than the limit of {limits.ROW_BYTES // 2**20} MiB.", file=file.name)
     # Arrow lets an unclosed quote swallow the rows after it.
     if any(b"\n" in data or b"\r" in data for column in cells.columns for data in raw_bytes(column)):
         lines()
     columns = {name: cells[str(index)] for index, name in chosen.items()}
-    return tidy(Origin(file.name, lines), cells.num_rows, columns, header)
+    return tidy(Table(Origin(file.name, lines), cells.num_rows, columns), shape.header, wanted)
 
 
-def _find_layout(file: File, wanted: Wanted) -> tuple[str, list[str], int]:
-    """The delimiter, the header and the line on which it ends."""
+def _find_shape(file: File, wanted: Wanted) -> _Shape:
     with open_text(file) as stream:
         head = stream.read(2**20)
     found = []
@@ -57,59 +64,71 @@ def _find_layout(file: File, wanted: Wanted) -> tuple[str, list[str], int]:
             at, hits = find_header(rows, wanted)
             width = len(rows[at])
             even = sum(len(row) == width for row in rows[at:]) if width > 1 else 0
-            found.append(((hits, even), (delimiter, *numbered[at])))
+            found.append(((hits, even), _Shape(delimiter, *numbered[at])))
     if not found:
         raise refuse("is empty.", "It needs a header and a row for each record.", file.name)
     return max(found, key=lambda candidate: candidate[0])[1]
 
 
-def _read_cells(file: File, delimiter: str, width: int, skip: int, chosen: list[int]) -> Any:
-    def on_odd_row(row: Any) -> str:
-        return "error" if row.text.replace(delimiter, "").strip() else "skip"
+def _read_cells(file: File, shape: _Shape, chosen: list[int], block: int) -> Any:
+    """None if Arrow cannot read it, for a faulty row or for one longer than a block."""
 
-    names = [str(index) for index in range(width)]
+    def on_odd_row(row: Any) -> str:
+        return "error" if row.text.replace(shape.delimiter, "").strip(" \t\x1a") else "skip"
+
+    names = [str(index) for index in range(shape.width)]
     # The last column is where an unclosed quote goes unnoticed, so it is always read.
-    included = [names[index] for index in sorted({*chosen, width - 1})]
-    encoding = encoding_of(file).replace("utf_8_sig", "utf8")
+    included = [names[index] for index in sorted({*chosen, shape.width - 1})]
+    options = (
+        pa.csv.ReadOptions(
+            column_names=names,
+            skip_rows=shape.header_line,
+            encoding=encoding_of(file).replace("utf_8_sig", "utf8"),
+            block_size=block,
+            use_threads=False,
+        ),
+        pa.csv.ParseOptions(
+            delimiter=shape.delimiter,
+            newlines_in_values=True,
+            ignore_empty_lines=shape.width > 1,
+            invalid_row_handler=on_odd_row,
+        ),
+        pa.csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()),
+            include_columns=included,
+            null_values=[""],
+            strings_can_be_null=True,
+        ),
+    )
     batches, size = [], 0
-    with open_bytes(file) as stream:
-        reader = pa.csv.open_csv(
-            stream,
-            pa.csv.ReadOptions(
-                column_names=names,
-                skip_rows=skip,
-                encoding=encoding,
-                block_size=BLOCK_BYTES,
-                use_threads=False,
-            ),
-            pa.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True, invalid_row_handler=on_odd_row),
-            pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), include_columns=included),
-        )
+    with open_bytes(file) as stream, suppress(pa.ArrowException, UnicodeError):
+        reader = pa.csv.open_csv(stream, *options)
         for batch in reader:
             batches.append(batch)
             size += batch.num_rows
             check_size(file.name, size, len(included))
-    return pa.Table.from_batches(batches, reader.schema)
+        return pa.Table.from_batches(batches, reader.schema)
+    return None
 
 
-def _record_lines(file: File, delimiter: str, width: int, skip: int) -> Iterator[int]:
+def _record_lines(file: File, shape: _Shape) -> Iterator[int]:
     """The line on which each row starts. Refuses rows that do not fit the header."""
     with open_text(file) as stream:
-        lines = iter(lambda: stream.readline(limits.SMALL_BYTES), "")
-        reader = csv.reader(islice(lines, skip, None), delimiter=delimiter, strict=True)
-        line = skip + 1
+        lines = iter(lambda: stream.readline(2 * limits.ROW_BYTES), "")
+        reader = csv.reader(islice(lines, shape.header_line, None), delimiter=shape.delimiter, strict=True)
+        line = shape.header_line + 1
         try:
             for row in reader:
-                if len(row) == width:
+                if max(len(row), 1) == shape.width:
                     yield line
-                elif "".join(row).strip():
+                elif "".join(row).strip(" \t\x1a"):
                     raise refuse(
-                        f"this row has {counted(len(row), 'cell')}, and the header has {width:,}.",
-                        f"Give every row the same cells, with quotes around any that holds {delimiter!r}.",
+                        f"this row has {counted(len(row), 'cell')}, and the header has {shape.width:,}.",
+                        f"Give every row the same cells, and quote any cell that holds {shape.delimiter!r}.",
                         file.name,
                         line,
                     )
-                line = skip + reader.line_num + 1
+                line = shape.header_line + reader.line_num + 1
         except csv.Error:
             raise refuse(
                 "a quoted cell does not end properly, or is too long.",

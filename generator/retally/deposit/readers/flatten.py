@@ -11,6 +11,7 @@ from retally.deposit.table import Origin, Table, Wanted, check_size
 from retally.study import Texts
 
 _CONTAINERS = {dict, list}
+_MOST_ORDERS = 10_000  # more than enough to show that keys come in no agreed order
 
 
 def as_text(value: Any) -> str | None:
@@ -56,7 +57,8 @@ class Flattener:
         orders = dict.fromkeys(map(tuple, objects))
         paths = {key: jsontext.whole_text(f"{prefix}{key}") for key in dict.fromkeys(chain(*orders))}
         check_size(self._file, self._size + len(objects), len(self._chunks.keys() | paths.values()))
-        self._orders.update(dict.fromkeys(tuple(paths[key] for key in order) for order in orders))
+        if len(self._orders) < _MOST_ORDERS:
+            self._orders |= dict.fromkeys(tuple(paths[key] for key in order) for order in orders)
         for key, path in paths.items():
             if self._wanted.includes(path):
                 self._add_values(path, [item.get(key) for item in objects])
@@ -65,9 +67,10 @@ class Flattener:
 
     def _add_values(self, path: str, values: list[Any]) -> None:
         kinds = set(map(type, values))
-        if dict in kinds:
+        within = bool(kinds & _CONTAINERS) and self._wanted.under(path)
+        if within and dict in kinds:
             self._add_objects(f"{path}.", [value if type(value) is dict else {} for value in values])
-        if list in kinds:
+        if within and list in kinds:
             check_size(self._file, len(values), max(len(value) for value in values if type(value) is list))
             lists = [dict(enumerate(value)) if type(value) is list else {} for value in values]
             for index in range(max(map(len, lists))):

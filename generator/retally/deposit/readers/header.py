@@ -7,9 +7,8 @@ import numpy as np
 import pyarrow.compute as pc
 
 from retally.deposit.columns import flags, quoted
-from retally.deposit.table import Origin, Table, Wanted, check_size
+from retally.deposit.table import Table, Wanted, check_size
 from retally.errors import refuse
-from retally.study import Texts
 
 ROWS_SEARCHED = 50
 
@@ -34,14 +33,16 @@ def choose_columns(header: Sequence[str], wanted: Wanted, file: str, line: int) 
     return chosen
 
 
-def tidy(origin: Origin, size: int, columns: dict[str, Texts], header: Sequence[str]) -> Table:
+def tidy(table: Table, header: Sequence[str], wanted: Wanted) -> Table:
     """Leave out empty rows, and the header where it comes again in files that were joined end to end."""
-    empty, again = np.ones(size, bool), np.full(size, len(columns) > 1)
-    for name, column in columns.items():
+    empty, again = np.ones(table.size, bool), np.full(table.size, len(table.columns) > 1)
+    for name, column in table.columns.items():
         if not (empty.any() or again.any()):
             break
-        cells = pc.utf8_trim(column, " \t\ufeff\xa0")
+        cells = pc.utf8_trim(column, " \t\ufeff\xa0\x1a")
         empty &= ~flags(pc.not_equal(cells, ""))
         again &= flags(pc.equal(cells, name))
-    unread = tuple(name for name in map(str.strip, header) if name and name not in columns)
-    return Table(origin, size, columns, unread).keep(~(empty | again))
+    if wanted.keeps_gaps(header):
+        empty = np.logical_and.accumulate(empty[::-1])[::-1]
+    table.unread = tuple(name for name in map(str.strip, header) if name and name not in table.columns)
+    return table.keep(~(empty | again))

@@ -74,7 +74,7 @@ def _table(name: str, rows: list[list[Any]], at: int, wanted: Wanted) -> Table:
     chosen = choose_columns(header, wanted, name, at + 1)
     columns = {column: text_column([row[index] for row in body]) for index, column in chosen.items()}
     numbers = np.arange(len(body)) + at + 2
-    return tidy(Origin(name, lambda: numbers), len(body), columns, header)
+    return tidy(Table(Origin(name, lambda: numbers), len(body), columns), header, wanted)
 
 
 def _check_archive(file: File) -> None:

@@ -2,13 +2,13 @@
 
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePath
 from typing import IO, NamedTuple
 
-import pyarrow as pa
 from charset_normalizer import from_bytes
 
 from retally import limits
@@ -16,6 +16,7 @@ from retally.errors import refuse
 
 BLOCK_BYTES = 2**22
 _ENCODINGS = ["utf_32", "utf_16", "utf_8", "cp1252"]  # in order of preference; the first two need their mark
+_BINARY = re.compile(r"\0.?\0", re.DOTALL)
 _SAVE_AS_UTF8 = "Save it as CSV, JSON or JSON Lines in UTF-8, or as xlsx or Parquet."
 
 
@@ -52,7 +53,9 @@ class _Unpacked(gzip.GzipFile):
         self._file, self._packed, self._size = file, packed, 0
 
     def read(self, size: int | None = -1) -> bytes:
-        return self._counted(super().read(BLOCK_BYTES if size is None or size < 0 else size))
+        if size is None or size < 0:
+            return b"".join(iter(lambda: self.read(BLOCK_BYTES), b""))
+        return self._counted(super().read(size))
 
     def read1(self, size: int = -1) -> bytes:
         return self._counted(super().read1(size))
@@ -65,7 +68,6 @@ class _Unpacked(gzip.GzipFile):
 
 @contextmanager
 def open_bytes(file: File) -> Iterator[io.BufferedIOBase]:
-    """Read it in blocks: a packed file gives at most one block at a time."""
     try:
         with file.path.open("rb") as stream:
             yield _Unpacked(file, stream) if stream.peek(2).startswith(b"\x1f\x8b") else stream
@@ -81,7 +83,7 @@ def encoding_of(file: File) -> str:
         sample = sample[: max(sample.rfind(b",", 0, -4), sample.rfind(b"\n", 0, -4), 4)]
     found = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=float("inf"), preemptive_behaviour=False)
     for encoding in _ENCODINGS:
-        if any(encoding in fit.could_be_from_charset and "\0" not in str(fit)[:200] for fit in found):
+        if any(encoding in fit.could_be_from_charset and not _BINARY.search(str(fit)[:200]) for fit in found):
             return "utf_8_sig" if encoding == "utf_8" else encoding
     raise refuse("is not text in UTF-8, UTF-16 or Windows-1252.", _SAVE_AS_UTF8, file.name)
 
@@ -94,8 +96,3 @@ def open_text(file: File) -> Iterator[IO[str]]:
             yield io.TextIOWrapper(stream, encoding, newline="")  # type: ignore[type-var]
     except UnicodeError:
         raise refuse("is not in one text encoding throughout.", _SAVE_AS_UTF8, file.name) from None
-
-
-def release_memory() -> None:
-    """Hand Arrow's freed memory back, so that NumPy's next arrays do not come on top of it."""
-    pa.default_memory_pool().release_unused()

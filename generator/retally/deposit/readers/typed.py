@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from retally import limits
 from retally.deposit.columns import chunks, nulled, quoted
 from retally.deposit.readers.flatten import Flattener, text_column
-from retally.deposit.readers.stream import BLOCK_BYTES, File, check_unpacked, open_bytes
+from retally.deposit.readers.stream import File, check_unpacked, open_bytes
 from retally.deposit.table import Origin, Table, Wanted, check_size
 from retally.errors import refuse
 from retally.study import Texts
@@ -24,7 +24,7 @@ def read_parquet(file: File, wanted: Wanted) -> Table:
 
     with open_bytes(file) as stream:
         packed = not isinstance(stream, io.BufferedReader)
-        source = io.BytesIO(b"".join(iter(lambda: stream.read(BLOCK_BYTES), b""))) if packed else stream
+        source = io.BytesIO(stream.read()) if packed else stream
         try:
             reader = parquet.ParquetFile(source)
             metadata, names = reader.metadata, reader.schema_arrow.names
