@@ -26,7 +26,7 @@ theme:
   features: [navigation.footer, navigation.prune, toc.integrate]
 extra:
   generator: false
+  polyfills: [assets/retally/theme.js] # loaded before the theme's own script
 extra_css: [assets/retally/theme.css]
-extra_javascript: [assets/retally/theme.js]
 plugins: [search]
 markdown_extensions: [attr_list, md_in_html, tables, toc]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import msgspec
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -17,10 +18,10 @@ from retally.render import exports, maths
 from retally.render.charts import Chart, Drawing
 from retally.render.markup import as_text, both, escape, escape_plain, form_of
 from retally.render.names import Slugs
-from retally.render.tables import Number, Table, table_html, table_markdown
+from retally.render.tables import Link, Number, Table, number, table_html, table_markdown
 from retally.render.working import Workings, glossary_anchor
 from retally.results import Results
-from retally.values import Evidence, Key
+from retally.values import Evidence
 
 ASSETS = "assets/retally"
 DERIVATIONS = "learn/derivations"
@@ -73,7 +74,7 @@ class Page:
         self.publication, self.folder, self.title, self.section = publication, folder, title, tuple(section)
         self.results, self.cases = results, cases
         self.evidence = results.evidence if results else Evidence.SYNTHETIC
-        self.source = ""
+        self.nav_title, self.source = title, ""
         self._assets = {"retally.css": None}
         self._slugs = Slugs("working")
         self._workings = Workings(results, cases is not None) if results else None
@@ -93,6 +94,10 @@ class Page:
         target = self.page_href(folder, anchor, "md")
         return both(f"[{escape(text)}]({target})", f"[{escape_plain(text)}]({target})")
 
+    def case_link(self, case: str) -> Link:
+        assert self.cases
+        return Link(case, self.page_href(self.cases, f"case={quote(case, safe='')}&labelled=any"))
+
     def download(self, text: str, path: str) -> Markup:
         target = self.href(path)
         return both(f'<a href="{target}" download>{escape(text)}</a>', f"[{escape_plain(text)}]({target})")
@@ -107,11 +112,7 @@ class Page:
     def number(self, metric: str, arm: str | None = None, places: int | None = None, **at: Any) -> Number:
         """A value for a table, whose heading gives the unit."""
         assert self.results
-        key = Key(metric, arm, **at)
-        value = self.results[key]
-        return Number(
-            key, value, "—" if value.amount is None else show(value, metric_of(key).unit, places, bare=True)
-        )
+        return number(self.results, metric, arm, places, **at)
 
     def cite(self, metric: str, arm: str | None = None, places: int | None = None, **at: Any) -> Markup:
         """A value for a sentence."""
@@ -124,7 +125,7 @@ class Page:
         place, metric = self._workings.add(number)
         reason = number.value.undefined
         more = f' title="{escape(reason)}" aria-label="No value, {escape(reason)}"' if reason else ""
-        href = f"{self._glossary}#{glossary_anchor(metric)}"  # without JavaScript, the formula is still a click away
+        href = f"{self._glossary}#{glossary_anchor(metric)}"  # where the click goes without JavaScript
         return f'<a class="n" href="{href}" data-working="{place}"{more}>{escape(number.text)}</a>'
 
     @property
@@ -180,7 +181,7 @@ class Page:
         """Render render/templates/<template>.md.jinja, and add the page to the publication."""
         body = _templates().get_template(f"{template}.md.jinja").render(page=self, cite=self.cite, **context)
         if self._workings and self._workings.values:
-            self.use("working.js")
+            self.use("working.css", "working.js")
             data = {
                 "evidence": self.evidence,
                 "derivations": self.page_href(DERIVATIONS),

@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 from urllib.parse import parse_qsl, quote, urlencode
 
+from retally.analysis.cases import capacity
 from retally.catalogue import Metric, metric_of
 from retally.display import figure, show
 from retally.render.maths import mathml
@@ -13,12 +14,20 @@ from retally.results import Results
 from retally.values import Key, Value
 
 _MOST_FRACTIONS = 8
-_WORDS = {"versus": "against", "predicted": "and"}
+_WORDS = {"versus": "against"}
+_WORDS_BY_METRIC = {
+    "confusion": {"label": "reference", "predicted": "decision"},
+    "agreement": {"label": "first decision", "predicted": "second decision"},
+    "faults": {"label": "reason"},
+    "slice_share": {"label": "slice"},
+    **{metric: {"label": "group"} for metric in ("consequence", "consequence_difference", "swap_weight")},
+}
 
 
 def where(key: Key) -> str:
     """A key's coordinates in words."""
-    return ", ".join(f"{_WORDS.get(name, name)} {at}" for name, at in key.coordinates().items())
+    words = _WORDS | _WORDS_BY_METRIC.get(key.metric, {})
+    return ", ".join(f"{words.get(name, name)} {at}" for name, at in key.coordinates().items())
 
 
 def glossary_anchor(metric: Metric) -> str:
@@ -61,6 +70,7 @@ class Workings:
 
     def __init__(self, results: Results, has_cases: bool) -> None:
         self._results, self._has_cases = results, has_cases
+        self._is_selection = has_cases and len(results.study.reference) > capacity(results.study)
         self._places: dict[Key, int] = {}
         self._wordings: dict[tuple[Any, ...], int] = {}
         self.metrics: list[dict[str, Any]] = []
@@ -110,14 +120,21 @@ class Workings:
     def _cases(self, key: Key, value: Value, metric: Metric) -> dict[str, Any]:
         assigned = self._results[Key("assigned", subset=key.subset)].amount
         eligible = assigned if value.eligible is None else value.eligible
-        if eligible is None:
+        # An undefined value may not say how many cases were eligible, and then it need not be all of them.
+        if eligible is None or (
+            value.eligible is None and value.amount is None and (metric.among or metric.drops)
+        ):
             return {}
         words, among = metric.eligible, [metric.among]
         if metric.drops and self._results.study.spec.conventions.denominator == "valid":
             words += ", less those with an invalid output"
             among.append("validity=valid&versus_validity=valid" if key.versus else "validity=valid")
         text = f"{eligible:,}: {words}."
-        if assigned is not None and eligible < assigned and not metric.among.startswith("labelled"):
+        if (
+            assigned is not None
+            and eligible < assigned
+            and not metric.among.startswith(("labelled", "case="))
+        ):
             text += f" The other {assigned - eligible:,} of the {assigned:,} assigned cases are left out."
         if (
             unlabelled := self._results[Key("unlabelled", subset=key.subset)].amount
@@ -130,4 +147,4 @@ class Workings:
                 links.append(["counted", counted, case_filter(key, *among, metric.cases)])
             if metric.cases != "":
                 links.append(["eligible", eligible, case_filter(key, *among)])
-        return {"eligible": text, "links": links}
+        return {"eligible": text, "links": links, "selection": self._is_selection and key.case is None}

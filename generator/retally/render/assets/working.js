@@ -1,0 +1,92 @@
+// Opens the working behind a number. The page's own working.js, loaded on the first click, holds the content.
+"use strict";
+
+(() => {
+  const SELECTION = "This study is large, so the case browser shows only those of these cases that are in its selection.";
+  let loading, dialog;
+
+  const load = () =>
+    (loading ??= new Promise((resolve, reject) => {
+      window.retallyWorkings = resolve;
+      document.head.append(Object.assign(document.createElement("script"), { src: "working.js", onerror: reject }));
+    }));
+
+  function element(tag, properties, ...children) {
+    const made = Object.assign(document.createElement(tag), properties);
+    made.append(...children.filter(Boolean));
+    return made;
+  }
+
+  // The markup comes from the catalogue of metrics. Only the terms come from the study.
+  function formula(markup, terms = []) {
+    if (!markup) return null;
+    const box = element("div", { className: "rt-formula", tabIndex: 0, role: "group", ariaLabel: "Formula" });
+    box.innerHTML = markup;
+    for (const gap of box.querySelectorAll("[data-term]")) gap.textContent = terms[gap.dataset.term];
+    return box;
+  }
+
+  const row = (name, content, className = "") =>
+    content && element("div", { className }, element("dt", {}, name), element("dd", {}, content));
+
+  function caseLink(page, [kind, count, filter]) {
+    const cases = `${count.toLocaleString("en")} ${kind} ${count === 1 ? "case" : "cases"}`;
+    return element("a", { className: `rt-cases ${kind}`, href: `${page}#${filter}` }, `The ${cases}`);
+  }
+
+  function content(workings, place) {
+    const value = workings.values[place];
+    const metric = workings.metrics[value.metric];
+    const links = (value.links ?? []).map((link) => caseLink(workings.cases, link));
+    const close = element("button", { className: "rt-close", ariaLabel: "Close", onclick: () => dialog.close() }, "×");
+    return element(
+      "div",
+      {},
+      element(
+        "header",
+        {},
+        element("h2", { id: "rt-working-title", tabIndex: -1, autofocus: true }, metric.title),
+        close,
+        value.where && element("p", { className: "rt-where" }, value.where),
+      ),
+      element("p", { id: "rt-working-question" }, metric.question),
+      element(
+        "dl",
+        {},
+        row("Formula", formula(metric.formula)),
+        row("In figures", value.terms && formula(metric.worked, value.terms)),
+        row("Result", value.result, value.terms ? "rt-result" : ""),
+        row("Eligible", value.eligible),
+        row("Method", metric.method),
+        row("Evidence", workings.evidence),
+      ),
+      links.length && value.selection && element("p", { className: "rt-where" }, SELECTION),
+      element("footer", {}, ...links, element("a", { href: `${workings.derivations}#${metric.derivation}` }, "Derivation")),
+    );
+  }
+
+  function makeDialog() {
+    const made = element("dialog", { className: "rt-working md-typeset" });
+    made.setAttribute("aria-labelledby", "rt-working-title");
+    made.setAttribute("aria-describedby", "rt-working-question");
+    // The content fills the dialog, so a click on the dialog itself is a click on its backdrop.
+    let pressedOutside = false;
+    made.onpointerdown = (event) => (pressedOutside = event.target === made);
+    made.onclick = (event) => pressedOutside && event.target === made && made.close();
+    made.onkeydown = (event) => event.stopPropagation(); // or the theme's one-key shortcuts would turn the page
+    return document.body.appendChild(made);
+  }
+
+  document.addEventListener("click", async (event) => {
+    const number = event.target.closest("a[data-working]");
+    if (!number || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    const workings = await load().catch(() => location.assign(number.href));
+    if (!workings) return;
+    dialog ??= makeDialog();
+    dialog.replaceChildren(content(workings, number.dataset.working));
+    if (!dialog.open) dialog.showModal();
+  });
+
+  for (const number of document.querySelectorAll("a[data-working]")) number.ariaHasPopup = "dialog";
+})();
