@@ -1,0 +1,122 @@
+"""Chromium, and the sites that it reads. Every page that a test opens must stay offline and free of errors."""
+
+import os
+import shutil
+import subprocess
+import sys
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import sync_playwright
+
+from browser import studies
+
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+WIDE, PHONE = {"width": 1280, "height": 900}, {"width": 360, "height": 740}
+
+
+class Site(NamedTuple):
+    folder: Path
+    served: str  # the folder's address on loopback, under a sub-path
+
+    def url(self, page="", *, disk=False):
+        """The address of a page's folder, such as "studies/mixed/cases"."""
+        return "/".join(filter(None, [self.folder.as_uri() if disk else self.served, page, "index.html"]))
+
+    def pages(self, under=""):
+        folders = sorted(path.parent for path in (self.folder / under).rglob("index.html"))
+        return ["/".join(folder.relative_to(self.folder).parts) for folder in folders]
+
+
+class _QuietHandler(SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("no Chromium on PATH")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path, args=QUIET)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture(scope="session")
+def build(chromium, tmp_path_factory):
+    """build(name, *arguments) runs `retally *arguments --out ...`, and serves the result."""
+    root = tmp_path_factory.mktemp("sites")
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(_QuietHandler, directory=root)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+
+        def build(name, *arguments):
+            command = [sys.executable, "-c", "from retally.cli import main; main()", *arguments]
+            done = subprocess.run([*command, "--out", root / name], capture_output=True, text=True)
+            assert done.returncode == 0, done.stderr
+            return Site(root / name, f"http://127.0.0.1:{server.server_port}/{name}")
+
+        yield build
+        server.shutdown()
+
+
+@pytest.fixture(scope="session")
+def site(build, tmp_path_factory):
+    """The studies `mixed`, `valid` (the same records, with invalid outputs dropped) and `awkward`."""
+    records = tmp_path_factory.mktemp("records")
+    studies.write_mixed(records / "mixed")
+    studies.write_mixed(records / "valid", denominator="valid")
+    studies.write_awkward(records / "awkward")
+    return build("site", "build", records)
+
+
+@pytest.fixture
+def visit(chromium):
+    """visit(url, phone=False, dark=False, scripts=True) opens a page in a fresh profile."""
+    contexts, problems = [], []
+
+    def visit(url, *, phone=False, dark=False, scripts=True):
+        context = chromium.new_context(
+            viewport=PHONE if phone else WIDE,
+            color_scheme="dark" if dark else "light",
+            reduced_motion="reduce",
+            java_script_enabled=scripts,
+        )
+        contexts.append(context)
+        context.set_default_timeout(20_000)
+        own = ("file:" if url.startswith("file:") else "/".join(url.split("/")[:3]) + "/", "data:", "about:")
+        page = context.new_page()
+        page.on("request", lambda sent: sent.url.startswith(own) or problems.append(f"requested {sent.url}"))
+        page.on("console", lambda said: said.type == "error" and problems.append((said.text, said.location)))
+        page.on("pageerror", lambda error: problems.append(f"{page.url}: {error}"))
+        page.goto(url)
+        return page
+
+    visit.problems = problems  # a test that provokes an error clears it
+    yield visit
+    for context in contexts:
+        context.close()
+    assert problems == []
+
+
+@pytest.fixture(scope="session")
+def serious_findings():
+    """serious_findings(page) lists what axe-core rates serious or critical there."""
+    axe = Axe()
+
+    def serious_findings(page):
+        violations = axe.run(page).response["violations"]
+        grave = [found for found in violations if found["impact"] in ("serious", "critical")]
+        return [
+            (found["id"], node["html"], node["failureSummary"])
+            for found in grave
+            for node in found["nodes"][:3]
+        ]
+
+    return serious_findings

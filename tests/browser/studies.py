@@ -1,0 +1,104 @@
+"""Seeded studies that give the browser tests every kind of case."""
+
+import csv
+import json
+import random
+
+import tomli_w
+
+LABELS = ("allow", "hold", "deny")
+CASES = 90
+AWKWARD_TITLE = 'A <u>study</u> of *stars* & "quotes" [x](y) {#z} zebra'
+AWKWARD_ARMS = ("<u>arm</u>", "a|b&c=d+e%20#f", "_{{ 7*7 }} $1$", "允许 x {title=hi}", "org/m", "ORG/M")
+AWKWARD_LABELS = ("<u>yes</u>", "__proto__", 'n"o\\')
+AWKWARD_CASES = ("index", "a/b", "<u>case</u>", "x&y=z", "007", "7")
+AWKWARD_SLICES = ("<u>slice</u>", "a=b")
+AWKWARD_TEXT = "</script><u>text</u> **strong** &amp;\nsecond line"
+
+
+def _write(folder, settings, rows):
+    folder.mkdir(parents=True)
+    (folder / "study.toml").write_text(tomli_w.dumps({"evidence": "synthetic", **settings}), encoding="utf-8")
+    with (folder / "records.csv").open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, list(dict.fromkeys(name for row in rows for name in row)))
+        writer.writeheader()
+        writer.writerows(rows)
+
+
+def _response(rng, reference):
+    """A raw answer, now and then at fault in one of several ways."""
+    decision = reference if reference and rng.random() < 0.65 else rng.choice(LABELS)
+    top = rng.randrange(5, 11)
+    rest = iter([(10 - top) // 2, (11 - top) // 2])
+    vector = {label: (top if label == decision else next(rest)) / 10 for label in LABELS}
+    answer = json.dumps({"decision": decision, "probabilities": vector})
+    at_fault = [
+        f"```json\n{answer}\n```",
+        "I would rather not say.",
+        json.dumps({"decision": decision}),
+        json.dumps({"decision": decision, "probabilities": dict.fromkeys(LABELS, 0.9)}),
+    ]
+    return rng.choice(at_fault) if rng.random() < 0.25 else answer
+
+
+def mixed_rows():
+    """Ada and Bo answer in JSON, Mute is never valid, and Ranker gives only a score."""
+    rng, rows = random.Random(5), []
+    for number in range(CASES):
+        reference = "" if number % 11 == 3 else rng.choice(LABELS)
+        case = {
+            "case": f"C{number:03}",
+            "reference": reference,
+            "second_reference": rng.choice([*LABELS, ""]) if number % 4 == 3 else reference,
+            "tier": rng.choice("AB"),
+            "month": "January" if number < 40 else "February",
+            "request": f"Request {number} asks for access to the {rng.choice(['ledger', 'wiki', 'vault'])}.",
+        }
+        for arm in ("Ada", "Bo"):
+            if arm == "Ada" or number % 17:
+                latency = "" if number % 13 == 5 else round(rng.uniform(20, 900), 1)
+                rows.append(case | {"arm": arm, "response": _response(rng, reference), "latency_ms": latency})
+        rows.append(case | {"arm": "Mute", "response": "No comment."})
+        score = rng.randrange(8) + 3 * (reference == "deny")
+        rows.append(case | {"arm": "Ranker", "score": "" if number % 9 == 2 else score / 10})
+    return rows
+
+
+def write_mixed(folder, denominator="assigned"):
+    settings = {
+        "title": f"Mixed outputs, over {denominator} cases",
+        "labels": LABELS,
+        "slices": ["tier", "month"],
+        "period": "month",
+        "positive": "deny",
+        "thresholds": {"Broad": 0.2, "Strict": 0.7},
+        "subsets": {"audited": {"drop": ["C000", "C001", "C003"]}, "few": {"keep": ["C003", "C004", "C005"]}},
+        "examples": ["C000", "C003", "C004"],
+        "records": [{"fields": {"text": "request"}}],
+        "conventions": {"denominator": denominator, "resamples": 100},
+    }
+    _write(folder, settings, mixed_rows())
+
+
+def write_awkward(folder):
+    rows = [
+        {
+            "case": case,
+            "arm": arm,
+            "reference": AWKWARD_LABELS[number % 3],
+            "decision": "<u>raw</u>" if number == place else AWKWARD_LABELS[number * place % 3],
+            "confidence": 0.8,
+            "kind": AWKWARD_SLICES[number % 2],
+            "words": AWKWARD_TEXT,
+        }
+        for number, case in enumerate(AWKWARD_CASES)
+        for place, arm in enumerate(AWKWARD_ARMS)
+    ]
+    settings = {
+        "title": AWKWARD_TITLE,
+        "labels": AWKWARD_LABELS,
+        "slices": ["kind"],
+        "records": [{"fields": {"text": "words"}}],
+        "conventions": {"resamples": 100},
+    }
+    _write(folder, settings, rows)
