@@ -14,4 +14,5 @@ NESTING = 64
 UNPACKED_BYTES = 4 * 2**30
 UNPACKED_RATIO = 500  # unpacked to packed size, once a file unpacks to more than SMALL_BYTES
 SMALL_BYTES = 32 * 2**20  # also the most that study.toml or a page may hold
+COUNT_CELLS = 200_000  # of a study of counts: arms by labels by labels
 RESULTS = 5_000_000

@@ -1,6 +1,7 @@
 """Everything computed for one task of a study."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
@@ -101,11 +102,25 @@ class Results:
             return _mirror_value(key.metric, mirrored)
         return lacking(metric_of(key).needs)
 
+    def oriented(self, key: Key) -> Key:
+        """The same place, with its pair in the order that `values` has."""
+        return _mirror_key(key) if (key.versus, key.arm) in self._orders else key
+
+    def store(self, key: Key, value: Value) -> None:
+        """Set the value at a key, with a pair in either order."""
+        oriented = self.oriented(key)
+        self.values[oriented] = value if oriented is key else _mirror_value(key.metric, value)
+
+    @cached_property
+    def _orders(self) -> set[tuple[str, str]]:
+        return {(pair.arm, pair.versus) for pair in self.pairs}
+
     def _stored(self, key: Key) -> Value | None:
-        if key in self.values or key.metric not in ("confusion", "agreement"):
+        partial = self.study.spec.counts is not None  # there, a cell that is not stored is not known
+        if key in self.values or partial or key.metric not in ("confusion", "agreement"):
             return self.values.get(key)
         corner = self.values.get(key._replace(label=self.study.labels[0], predicted=self.study.labels[0]))
-        return None if corner is None or corner.quoted else Value(0, eligible=corner.eligible)
+        return None if corner is None else Value(0, eligible=corner.eligible)
 
 
 _MIRRORED_METRIC = {

@@ -5,6 +5,7 @@ from typing import get_args
 
 from retally import limits
 from retally.analysis.consequences import groups_of
+from retally.analysis.counts import analyse_counts
 from retally.analysis.curves import add_prevalence_curves
 from retally.analysis.examples import add_examples
 from retally.analysis.pairs import pairs_of
@@ -30,8 +31,12 @@ def analyse(
 ) -> Results:
     """Compute every value, or only some `parts` of some `subsets` (None is the whole bank).
 
-    `cases` are scored one by one, as those of Table IV are.
+    `cases` are scored one by one, as those of Table IV are. A study of counts is always computed whole.
     """
+    if study.spec.counts is not None:
+        results = analyse_counts(study, study.spec.counts)
+        finish(results)
+        return results
     spec, arms = study.spec, tuple(arm.name for arm in study.arms)
     all_views = list(views(study))
     results = Results(

@@ -1,6 +1,6 @@
 """Groups of mistakes, and the weights at which two arms swap places."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import fsum
 
 from retally.analysis.sheet import Sheet
@@ -42,9 +42,15 @@ def _default_groups(labels: Sequence[str]) -> dict[str, Consequence]:
 def write_consequences(sheet: Sheet, confusion: Integers, groups: dict[str, Group]) -> None:
     table = confusion.tolist()
     counts = {name: sum(table[row][column] for row, column in group.cells) for name, group in groups.items()}
-    for name, cases in counts.items():
+    write_group_counts(sheet, counts, groups)
+
+
+def write_group_counts(sheet: Sheet, counts: Mapping[str, int | None], groups: dict[str, Group]) -> None:
+    known = {name: cases for name, cases in counts.items() if cases is not None}
+    for name, cases in known.items():
         sheet.within(label=name)["consequence"] = Value(cases)
-    sheet["weighted_consequence"] = Value(fsum(groups[name].weight * counts[name] for name in groups))
+    if len(known) == len(groups):
+        sheet["weighted_consequence"] = Value(fsum(groups[name].weight * known[name] for name in groups))
 
 
 def write_differences(sheet: Sheet, groups: dict[str, Group]) -> None:

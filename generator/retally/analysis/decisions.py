@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from retally.analysis.sheet import Sheet, count, share
+from retally.analysis.sheet import Sheet, count, minus, plus, share
 from retally.metrics.binomial import INTERVALS, Z
 from retally.results import DENSE_LABELS
 from retally.spec import Conventions
@@ -17,32 +17,41 @@ NO_CASES = "no assigned cases"
 NO_VALID = "no valid decisions"
 
 
+Known = Sequence[int | None]
+
+
 class Tally(NamedTuple):
-    """What is known of one arm's decisions; None is "not known". Lists go by reference label."""
+    """What is known of one arm's decisions; None is "not known". Lists go by label."""
 
     assigned: int | None
-    correct: int | None = None
-    valid: int | None = None
-    references: Sequence[int] | None = None
-    hits: Sequence[int] | None = None
-    valid_references: Sequence[int] | None = None
+    correct: int | None
+    valid: int | None
+    references: Known
+    hits: Known
+    valid_references: Known
+    chosen: Known
     confusion: Integers | None = None  # references by decisions, with a last column for invalid outputs
 
     @classmethod
     def of(cls, confusion: Integers) -> "Tally":
         references, hits = confusion.sum(1).tolist(), confusion.diagonal().tolist()
         valid = confusion[:, :-1].sum(1).tolist()
-        return cls(sum(references), sum(hits), sum(valid), references, hits, valid, confusion)
+        chosen = confusion[:, :-1].sum(0).tolist()
+        return cls(sum(references), sum(hits), sum(valid), references, hits, valid, chosen, confusion)
 
 
-def write_bank(sheet: Sheet, labels: Sequence[str], references: Sequence[int], positive: str | None) -> None:
+def write_bank(
+    sheet: Sheet, labels: Sequence[str], references: Known, positive: str | None, assigned: int | None
+) -> None:
     """What the references say by themselves: prevalence, and how a constant answer would do."""
-    assigned = sum(references)
     for label, cases in zip(labels, references, strict=True):
-        sheet.within(label=label)["prevalence"] = share(cases, assigned, NO_CASES)
+        at = sheet.within(label=label)
+        at["prevalence"] = share(cases, assigned, NO_CASES)
         if label == positive:
-            sheet.within(label=label)["flag_nothing_accuracy"] = share(assigned - cases, assigned, NO_CASES)
-    present = sum(cases > 0 for cases in references)
+            at["flag_nothing_accuracy"] = share(minus(assigned, cases), assigned, NO_CASES)
+    if None in references:
+        return
+    present = sum(map(bool, references))
     sheet["constant_balanced_accuracy"] = (
         Value(1 / present, 1, present, terms=(1, present)) if present else undefined(NO_CASES)
     )
@@ -64,12 +73,10 @@ def write_decisions(sheet: Sheet, tally: Tally, labels: Sequence[str], conventio
     if correct is not None and trials is not None:
         sheet["accuracy_low"], sheet["accuracy_high"] = _interval(correct, trials, conventions, if_none)
 
-    if rows is not None and tally.hits is not None:
-        for label, hits, cases in zip(labels, tally.hits, rows, strict=True):
-            sheet.within(label=label)["recall"] = share(hits, cases, "no case has this reference")
-        sheet["balanced_accuracy"] = _mean_of_fractions(tally.hits, rows, trials, if_none)
-        if tally.confusion is not None:
-            _write_columns(sheet, tally.confusion, rows, labels)
+    for label, hits, cases in zip(labels, tally.hits, rows, strict=True):
+        sheet.within(label=label)["recall"] = share(hits, cases, "no case has this reference")
+    sheet["balanced_accuracy"] = _mean_of_fractions(tally.hits, rows, trials, if_none)
+    _write_columns(sheet, tally, rows, trials, labels)
     if tally.confusion is not None:
         write_cells(sheet, "confusion", tally.confusion, labels)
 
@@ -93,28 +100,32 @@ def _interval(correct: int, trials: int, conventions: Conventions, if_none: str)
     return low, high
 
 
-def _write_columns(sheet: Sheet, confusion: Integers, rows: Sequence[int], labels: Sequence[str]) -> None:
-    hits, chosen = confusion.diagonal().tolist(), confusion[:, :-1].sum(0).tolist()
-    valid_rows = confusion[:, :-1].sum(1).tolist()
-    scored, valid = sum(rows), sum(valid_rows)
+def _write_columns(
+    sheet: Sheet, tally: Tally, rows: Known, scored: int | None, labels: Sequence[str]
+) -> None:
     no_others = "every case has this reference"
-    for label, hit, row, valid_row, column in zip(labels, hits, rows, valid_rows, chosen, strict=True):
-        at = sheet.within(label=label)
+    columns = zip(labels, tally.hits, rows, tally.valid_references, tally.chosen, strict=True)
+    for label, hit, row, valid_row, column in columns:
+        at, false, others = sheet.within(label=label), minus(column, hit), minus(scored, row)
         at["precision"] = share(hit, column, "the arm never gave this label")
         # An invalid output is no true negative, or an arm that says nothing would look perfectly specific.
-        at["specificity"] = share(valid - valid_row - (column - hit), scored - row, no_others)
-        at["false_positive_rate"] = share(column - hit, scored - row, no_others)
-        at["f1"] = (
-            Value(2 * hit / (row + column), 2 * hit, row + column, terms=(hit, row, column), eligible=scored)
-            if row + column
-            else undefined("the label is neither a reference nor a decision")
-        )
-    sizes = [row + column for row, column in zip(rows, chosen, strict=True)]
-    sheet["macro_f1"] = _mean_of_fractions([2 * hit for hit in hits], sizes, scored, NO_CASES)
+        at["specificity"] = share(minus(tally.valid, valid_row, false), others, no_others)
+        at["false_positive_rate"] = share(false, others, no_others)
+        if hit is not None and row is not None and column is not None:
+            size = row + column
+            at["f1"] = (
+                Value(2 * hit / size, 2 * hit, size, terms=(hit, row, column), eligible=scored)
+                if size
+                else undefined("the label is neither a reference nor a decision")
+            )
+    sizes = [plus(row, column) for row, column in zip(rows, tally.chosen, strict=True)]
+    sheet["macro_f1"] = _mean_of_fractions([plus(hit, hit) for hit in tally.hits], sizes, scored, NO_CASES)
 
 
-def _mean_of_fractions(tops: Sequence[int], bottoms: Sequence[int], cases: int | None, if_none: str) -> Value:
-    fractions = [(top, bottom) for top, bottom in zip(tops, bottoms, strict=True) if bottom]
+def _mean_of_fractions(tops: Known, bottoms: Known, cases: int | None, if_none: str) -> Value | None:
+    if None in tops or None in bottoms:
+        return None
+    fractions = [(top or 0, bottom) for top, bottom in zip(tops, bottoms, strict=True) if bottom]
     if not fractions:
         return undefined(if_none)
     amount = sum(Fraction(*fraction) for fraction in fractions) / len(fractions)

@@ -41,6 +41,10 @@ def write_joint_counts(sheet: Sheet, joint: JointCounts) -> None:
     sheet["accuracy_difference"] = Value(
         (first - second) / cases, first - second, cases, terms=(first, second, cases), eligible=cases
     )
+    write_mcnemar(sheet, first, second, cases)
+
+
+def write_mcnemar(sheet: Sheet, first: int, second: int, cases: int | None) -> None:
     terms = min(first, second), first + second
     sheet["mcnemar_p"] = Value(mcnemar_exact(first, second), terms=terms, eligible=cases)
     sheet["mcnemar_chi2_p"] = (

@@ -66,7 +66,7 @@ class ViewScorer:
         sheet["unlabelled"] = count(view.unlabelled, view.unlabelled)
         sheet["label_coverage"] = share(assigned, assigned + view.unlabelled, "no cases")
         sheet["brier_baseline"] = probability.baseline(view.bank, self.references, self.conventions)
-        decisions.write_bank(sheet, study.labels, self.references.tolist(), study.spec.positive)
+        decisions.write_bank(sheet, study.labels, self.references.tolist(), study.spec.positive, assigned)
         if view.info is None and study.second_reference is not None:
             changed = int(np.count_nonzero(study.reference != study.second_reference))
             sheet["reference_changes"] = count(changed, len(study.reference))

@@ -24,6 +24,16 @@ class Sheet:
         return None if value is None else value.amount
 
 
+def plus(*numbers: int | None) -> int | None:
+    """A sum of counts, which is not known if one of them is not."""
+    return None if None in numbers else sum(filter(None, numbers))
+
+
+def minus(number: int | None, *others: int | None) -> int | None:
+    taken = plus(*others)
+    return None if number is None or taken is None else number - taken
+
+
 def count(number: int | None, eligible: int | None = None, terms: tuple[int, ...] = ()) -> Value | None:
     return None if number is None else Value(number, eligible=eligible, terms=terms)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from retally.analysis.probability import area
-from retally.analysis.sheet import Sheet, count, share
+from retally.analysis.sheet import Sheet, count, minus, plus, share
 from retally.faults import Level
 from retally.metrics.ranking import Ranking
 from retally.study import Arm, Floats, Integers, Study
@@ -16,10 +16,12 @@ NO_NEGATIVES = "every case has this reference"
 
 
 class FourCounts(NamedTuple):
-    tp: int
-    fp: int
-    fn: int
-    tn: int
+    """A count is None where a paper does not give it."""
+
+    tp: int | None
+    fp: int | None
+    fn: int | None
+    tn: int | None
 
 
 def scores_for(study: Study, arm: Arm, label: int, rows: Integers | slice) -> Floats | None:
@@ -49,16 +51,17 @@ def four_counts(ranking: Ranking, threshold: float) -> FourCounts:
     return FourCounts(tp, fp, len(ranking.positives) - tp, len(ranking.negatives) - fp)
 
 
-def write_threshold(sheet: Sheet, counts: FourCounts, positives: int, negatives: int) -> None:
+def write_threshold(sheet: Sheet, counts: FourCounts, positives: int | None, negatives: int | None) -> None:
     """`positives` and `negatives` include the cases with no score, which stay in every denominator."""
     tp, fp, _, tn = counts
     for metric, cases in counts._asdict().items():
         sheet[metric] = count(cases)
-    sheet["unscored"] = count(positives + negatives - sum(counts))
-    sheet["flagged"] = count(tp + fp, terms=(tp, fp))
-    sheet["precision"] = share(tp, tp + fp, "nothing is flagged")
+    sheet["unscored"] = count(minus(plus(positives, negatives), *counts))
+    if tp is not None and fp is not None:
+        sheet["flagged"] = count(tp + fp, terms=(tp, fp))
+    sheet["precision"] = share(tp, plus(tp, fp), "nothing is flagged")
     sheet["recall"] = share(tp, positives, NO_POSITIVES)
-    sheet["miss_rate"] = share(positives - tp, positives, NO_POSITIVES)
+    sheet["miss_rate"] = share(minus(positives, tp), positives, NO_POSITIVES)
     sheet["specificity"] = share(tn, negatives, NO_NEGATIVES)
     sheet["false_positive_rate"] = share(fp, negatives, NO_NEGATIVES)
-    sheet["accuracy"] = share(tp + tn, positives + negatives, "no assigned cases")
+    sheet["accuracy"] = share(plus(tp, tn), plus(positives, negatives), "no assigned cases")

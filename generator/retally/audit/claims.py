@@ -3,10 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from retally.analysis import ALL_PARTS, analyse
-from retally.audit.resolve import resolve
-from retally.audit.verdicts import Checked, judge
-from retally.catalogue import metric_of
+from retally.analysis import analyse
+from retally.analysis.counts_checks import CountsError
+from retally.audit.hints import Hints, has_hints
+from retally.audit.readings import WITHOUT_RESAMPLING, is_resampled
+from retally.audit.resolve import Resolved, resolve
+from retally.audit.verdicts import Checked, Verdict, judge
+from retally.deposit.folder import SETTINGS, Folder
+from retally.deposit.settings import Settings
 from retally.results import Results
 from retally.study import Deposit, Study
 from retally.values import Key
@@ -24,25 +28,51 @@ def audit(deposit: Deposit, *, summary_only: bool = False) -> Audit:
 
     `summary_only` leaves out the subsets and the resampling that neither Table I nor a claim needs.
     """
-    resolved = resolve(deposit)
-    results = {}
-    for study in deposit.studies:
-        keys = [claim.key for claim, _ in resolved if claim.task == study.task]
-        results[study.task] = _analyse(study, keys, summary_only)
+    resolved, results = _resolved_and_analysed(deposit, summary_only)
     checked = [judge(claim, printed, results[claim.task]) for claim, printed in resolved]
+    differing = {
+        index: one
+        for index, one in enumerate(resolved)
+        if checked[index].verdict is Verdict.DIFFERS and has_hints(one.printed)
+    }
+    hints = Hints(results, [one.claim for one in differing.values()], whole=not summary_only)
+    for index, (claim, printed) in differing.items():
+        checked[index] = checked[index]._replace(hint=hints.of(claim, printed))
     return Audit(deposit, tuple(results.values()), tuple(checked))
 
 
-def is_resampled(key: Key) -> bool:
-    return metric_of(key).derivation == "bootstrap" and key.metric.endswith(("_low", "_high"))
+def _resolved_and_analysed(
+    deposit: Deposit, summary_only: bool
+) -> tuple[list[Resolved], dict[str | None, Results]]:
+    if deposit.spec.counts is not None:  # the names that claims use are not to be trusted until this passes
+        results = _analyse_counts(deposit)
+        return resolve(deposit), {None: results}
+    resolved, by_task = resolve(deposit), {}
+    for study in deposit.studies:
+        keys = [claim.key for claim, _ in resolved if claim.task == study.task]
+        by_task[study.task] = _analyse(study, keys, summary_only)
+    return resolved, by_task
+
+
+def _analyse_counts(deposit: Deposit) -> Results:
+    try:
+        return analyse(deposit.studies[0])
+    except CountsError as error:
+        for read in deposit.inputs:
+            if read.name == SETTINGS:  # read again, for the line of each flaw
+                Settings.parse(
+                    Folder(read.path.parent, allow_outside=True).text(SETTINGS), SETTINGS
+                ).refuse_any(error.flaws)
+        raise
 
 
 def _analyse(study: Study, keys: Sequence[Key], summary_only: bool) -> Results:
     cases = {key.case for key in keys if key.case is not None}
     if not summary_only:
         return analyse(study, cases=cases)
-    quick = [part for part in ALL_PARTS if part != "intervals"]
-    results = analyse(study, cases=cases, parts=quick, subsets={None, *(key.subset for key in keys)})
+    results = analyse(
+        study, cases=cases, parts=WITHOUT_RESAMPLING, subsets={None, *(key.subset for key in keys)}
+    )
     if resampled := {key.subset for key in keys if is_resampled(key)}:
         results.values |= analyse(study, subsets=resampled).values
     return results

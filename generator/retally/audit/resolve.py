@@ -1,21 +1,12 @@
 """Ties each claim to a value of its study, or says what is wrong with it."""
 
-from collections.abc import Collection, Iterable
-from functools import cached_property
 from typing import NamedTuple
 
-import numpy as np
-
-from retally.analysis.consequences import groups_of
-from retally.analysis.views import among_cases, views
+from retally.analysis.coordinates import Coordinates, Faults, spelling
 from retally.audit.printed import Printed, UnreadableError, read_printed
-from retally.catalogue import metric_of, metrics
+from retally.catalogue import metric_of
 from retally.errors import InputError, Problem, suggest
-from retally.faults import Fault
-from retally.study import Claim, Deposit, Study
-from retally.values import INVALID, Key
-
-_CASES_SUGGESTED = 2_000
+from retally.study import Claim, Deposit
 
 
 class Resolved(NamedTuple):
@@ -26,10 +17,10 @@ class Resolved(NamedTuple):
 def resolve(deposit: Deposit) -> list[Resolved]:
     """Raises one InputError for all the claims that name something unknown or cannot be read."""
     cases = {claim.key.case for claim in deposit.claims if claim.key.case is not None}
-    by_task = {study.task: _Names(study, cases) for study in deposit.studies}
+    by_task = {study.task: Coordinates(study, cases) for study in deposit.studies}
     resolved, problems = [], []
     for claim in deposit.claims:
-        faults: list[tuple[str, str]] = []
+        faults: Faults = []
         task = _task(claim.task, list(by_task), faults)
         key = None if faults else by_task[task].key(claim.key, faults)
         if key is not None:
@@ -44,116 +35,10 @@ def resolve(deposit: Deposit) -> list[Resolved]:
     return resolved
 
 
-def _spelling(kind: str, name: str, known: Collection[str], faults: list[tuple[str, str]]) -> str:
-    if name in known:
-        return name
-    alike = [one for one in known if one.casefold() == name.casefold()]
-    if len(alike) == 1:
-        return alike[0]
-    faults.append((f'unknown {kind} "{name}".', suggest(name, known)))
-    return name
-
-
-def _task(name: str | None, tasks: list[str | None], faults: list[tuple[str, str]]) -> str | None:
+def _task(name: str | None, tasks: list[str | None], faults: Faults) -> str | None:
     named = [task for task in tasks if task is not None]
     if name is not None:
-        return _spelling("task", name, named, faults)
+        return spelling("task", name, named, faults)
     if len(tasks) > 1:
         faults.append(("this study has several tasks.", "Add a task column. " + suggest("", named)))
     return tasks[0]
-
-
-def _listed(coordinates: Iterable[str]) -> str:
-    return ", ".join(name for name in Key._fields if name in coordinates) or "no coordinate"
-
-
-class _Names:
-    """Everything that a claim on one task can name."""
-
-    def __init__(self, study: Study, claimed_cases: Collection[str]) -> None:
-        self.study, self.claimed_cases = study, claimed_cases
-        self.arms = [arm.name for arm in study.arms]
-        self.thresholds = list(study.spec.thresholds)
-        self.shapes: dict[str, list[frozenset[str]]] = {}
-        for metric, coordinates in metrics():
-            self.shapes.setdefault(metric, []).append(coordinates)
-
-    def key(self, key: Key, faults: list[tuple[str, str]]) -> Key | None:
-        """None where not even the metric can be told."""
-        key = key._replace(metric=_spelling("metric", key.metric, self.shapes, faults))
-        if faults:
-            return None
-        key = self._with_defaults(key)
-        given, shapes = key.coordinates().keys() - {"subset"}, self.shapes[key.metric]
-        if given not in shapes:
-            wanted = "; or ".join(_listed(shape) for shape in shapes)
-            faults.append((f"{key.metric} does not go with {_listed(given)}.", f"It takes {wanted}."))
-            return None
-        for coordinate, name in key.coordinates().items():
-            if isinstance(name, str):
-                kind = {"versus": "arm", "predicted": "label"}.get(coordinate, coordinate)
-                spelt = _spelling(kind, name, self._known(key, coordinate), faults)
-                key = key._replace(**{coordinate: spelt})  # type: ignore[arg-type]
-        bins = self.study.spec.conventions.bins
-        if key.bin is not None and not 0 <= key.bin < bins:
-            remedy = f"Bins run from 0 to {bins - 1}. For another number of them, set conventions.bins."
-            faults.append((f"there is no bin {key.bin}.", remedy))
-        if key.versus is not None and key.versus == key.arm:
-            faults.append((f'"{key.arm}" is compared with itself.', "Name two different arms."))
-        if key.subset is not None and (key.case is not None or key.metric == "reference_changes"):
-            faults.append((f"{key.metric} does not go with a subset.", "Leave the subset empty."))
-        return key
-
-    def _with_defaults(self, key: Key) -> Key:
-        given, shapes = key.coordinates().keys() - {"subset"}, self.shapes[key.metric]
-        defaults = {
-            "arm": self.arms[0] if len(self.arms) == 1 else None,
-            "label": self.study.spec.positive if self._takes_a_label(key.metric) else None,
-        }
-        for shape in sorted(shapes, key=len):
-            if given <= shape and all(defaults.get(name) for name in shape - given):
-                return key._replace(**{name: defaults[name] for name in shape - given})  # type: ignore[arg-type]
-        return key
-
-    def _takes_a_label(self, metric: str) -> bool:
-        return metric not in ("confusion", "agreement") and self._other_labels(metric) is None
-
-    def _other_labels(self, metric: str) -> Collection[str] | None:
-        """What the label column holds, for the metrics where that is not a label."""
-        if metric in ("consequence", "consequence_difference", "swap_weight"):
-            return self._groups
-        if metric == "faults":
-            return [fault.reason for fault in Fault if fault != Fault.NONE]
-        return self._subsets if metric == "slice_share" else None
-
-    def _known(self, key: Key, coordinate: str) -> Collection[str]:
-        labels = self.study.labels
-        if coordinate in ("arm", "versus"):
-            return self.arms
-        if coordinate == "subset":
-            return self._subsets
-        if coordinate == "threshold":
-            return self.thresholds
-        if coordinate == "case":
-            return self._cases
-        if coordinate == "predicted" or key.metric == "agreement":
-            return (*labels, INVALID)
-        if key.threshold is not None and self.study.spec.positive is not None:
-            return [self.study.spec.positive]
-        others = self._other_labels(key.metric)
-        return labels if others is None else others
-
-    @cached_property
-    def _groups(self) -> Collection[str]:
-        return groups_of(self.study.spec, self.study.labels).keys()
-
-    @cached_property
-    def _subsets(self) -> Collection[str]:
-        return dict.fromkeys(view.info.name for view in views(self.study) if view.info)
-
-    @cached_property
-    def _cases(self) -> Collection[str]:
-        """The claimed cases that exist, and enough others to suggest from."""
-        cases = self.study.cases
-        found = cases.take(np.flatnonzero(among_cases(self.study, list(self.claimed_cases))))
-        return dict.fromkeys(found.to_pylist() + cases[:_CASES_SUGGESTED].to_pylist())

@@ -14,6 +14,14 @@ _INPUTS = {
     Evidence.REPORTED: "It follows from reported figures, not from observed records.",
     Evidence.SYNTHETIC: "It follows from synthetic data, not from observed records.",
 }
+_NUMERATORS = {"accuracy": "correct", "valid_accuracy": "correct", "coverage": "valid"}
+_THRESHOLD_NUMERATORS = {
+    "precision": "tp",
+    "recall": "tp",
+    "miss_rate": "fn",
+    "specificity": "tn",
+    "false_positive_rate": "fp",
+}
 
 
 class Verdict(StrEnum):
@@ -68,6 +76,18 @@ def within_chance(printed: Printed, value: Value, *, truncate: bool) -> bool:
     return printed.admits(low, high, truncate=truncate)
 
 
+def _restates_counts(results: Results, key: Key) -> bool:
+    """Whether a share, printed as a fraction, only repeats the count that was deposited for it."""
+    if results.study.spec.counts is None:
+        return False
+    if key.metric in ("prevalence", "bin_accuracy"):
+        return True
+    if key.threshold is None and key.metric in ("recall", "precision"):
+        return results[key._replace(metric="confusion", predicted=key.label)].quoted
+    top = (_NUMERATORS if key.threshold is None else _THRESHOLD_NUMERATORS).get(key.metric)
+    return top is not None and results[key._replace(metric=top)].quoted
+
+
 def judge(claim: Claim, printed: Printed, results: Results) -> Checked:
     key, value = claim.key, value_at(results, claim.key)
     metric = metric_of(key)
@@ -89,7 +109,7 @@ def _verdict(
     if value.lacking:
         return Verdict.NOT_DERIVABLE, f"It would take {(value.undefined or '').removeprefix('needs ')}."
     if agrees(printed, results, key):
-        if value.quoted:
+        if value.quoted or (printed.fraction and _restates_counts(results, key)):
             return (
                 Verdict.NOT_DERIVABLE,
                 "The deposit only repeats this figure. It would take per-case records.",
