@@ -36,6 +36,11 @@ def number_by_position(pieces: Sequence[Piece], report: Report) -> bool:
     lead = (with_ids or list(runs))[0]
     joined = {key: run for key, run in runs.items() if key not in with_ids}
     _check_join({lead: runs[lead]} | joined)
+    if likely := _likely_ids(pieces[0]):
+        report.notices.append(
+            f'Each row was taken as a case of its own. If "{likely[0]}" holds case ids, or another column '
+            "holds arms, name them under `fields` in [[records]]."
+        )
     if with_ids:
         ids = whole(pa.chunked_array([whole(piece.columns["case"].take(rows)) for piece, rows in runs[lead]]))
     else:
@@ -62,6 +67,13 @@ def number_by_position(pieces: Sequence[Piece], report: Report) -> bool:
     return not with_ids
 
 
+def _likely_ids(piece: Piece) -> list[str]:
+    """Columns that were not read and are named like ids, unless the source has spoken of ids."""
+    if "case" in piece.columns or "case" in piece.source.fields:
+        return []
+    return [name for name in piece.spare if f"_{header_key(name)}".endswith(_ID_ENDINGS)]
+
+
 def _check_join(runs: dict[tuple[int, str], list[tuple[Piece, Integers]]]) -> None:
     remedy = 'Rows without ids are joined by position. If there are ids, set fields = { case = "..." }.'
     sizes = [(run[0][0], arm, sum(len(rows) for _, rows in run)) for (_, arm), run in runs.items()]
@@ -70,8 +82,7 @@ def _check_join(runs: dict[tuple[int, str], list[tuple[Piece, Integers]]]) -> No
         return f'the arm "{arm}"' if arm else piece.origin.file
 
     for piece, arm, size in sizes if len(sizes) > 1 else []:
-        ids = [name for name in piece.spare if f"_{header_key(name)}".endswith(_ID_ENDINGS)]
-        if ids and "case" not in piece.columns and "case" not in piece.source.fields:
+        if ids := _likely_ids(piece):
             raise refuse(
                 f'has no column "case", but "{ids[0]}" may hold case ids.',
                 f'In study.toml, under [[records]], say fields = {{ case = "{ids[0]}" }}; '

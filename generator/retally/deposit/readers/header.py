@@ -35,7 +35,7 @@ def choose_columns(header: Sequence[str], wanted: Wanted, file: str, line: int) 
 
 def tidy(table: Table, header: Sequence[str], wanted: Wanted) -> Table:
     """Leave out empty rows, and the header where it comes again in files that were joined end to end."""
-    empty, again = np.ones(table.size, bool), np.full(table.size, len(table.columns) > 1)
+    empty, again = np.full(table.size, bool(table.columns)), np.full(table.size, len(table.columns) > 1)
     for name, column in table.columns.items():
         if not (empty.any() or again.any()):
             break

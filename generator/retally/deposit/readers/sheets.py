@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from retally import limits
 from retally.deposit.columns import quoted
@@ -30,7 +30,7 @@ def read_workbook(file: File, wanted: Wanted, sheet: str) -> list[Table]:
             if not chosen:
                 raise refuse(f'has no sheet "{sheet}".', suggest(sheet, names), file.name)
             sheets = {
-                name: workbook.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in chosen
+                name: _rows(workbook.get_sheet_by_name(name, load_merged_cells=True)) for name in chosen
             }
     except (
         CalamineError,
@@ -63,6 +63,15 @@ def read_workbook(file: File, wanted: Wanted, sheet: str) -> list[Table]:
         tables.append(_table(f"{file.name} ({name})" if names[1:] else file.name, sheets[name], at, wanted))
         tables[-1].captures = chosen[name]
     return tables
+
+
+def _rows(sheet: CalamineSheet) -> list[list[Any]]:
+    """A cell that is merged down several rows is meant for each of them."""
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
+    return rows
 
 
 def _texts(row: list[Any]) -> list[str]:
