@@ -1,1 +1,33 @@
 """Retally turns a study's per-case records into its companion website."""
+
+import warnings
+from typing import TYPE_CHECKING, Any
+
+from retally.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+__all__ = ["InputError", "score"]
+
+
+def score(records: "pd.DataFrame", **settings: Any) -> "pd.DataFrame":
+    """Every metric of these records: a row per value, with the columns of results.json.
+
+    `records` has the columns of a records file. `settings` are the keys of study.toml and of its
+    [[records]] table, such as `labels=[...]` or `fields={"reference": "gold"}`. Bad input raises InputError.
+    """
+    # Imported here, as the command line loads this module and must start at once.
+    import pandas as pd
+    from msgspec.structs import astuple
+
+    from retally.audit import audit
+    from retally.audit.results_file import Entry, entries
+    from retally.deposit import from_frame
+
+    deposit = from_frame(records, **settings)
+    for notice in deposit.notices:
+        warnings.warn(notice, stacklevel=2)
+    rows = [astuple(entry) for results in audit(deposit).results for entry in entries(deposit.id, results)]
+    frame = pd.DataFrame(rows, columns=list(Entry.__struct_fields__)).drop(columns="study")
+    return frame.astype({"value": "float64", "bin": "Int64", "numerator": "Int64", "denominator": "Int64"})

@@ -1,5 +1,6 @@
-"""One line on a terminal that says what long work is doing. Pipes and logs get nothing."""
+"""What a command says on standard error. Only a terminal gets the progress line."""
 
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from time import monotonic
@@ -12,7 +13,7 @@ _QUIET_SECONDS = 0.2
 def status(text: str) -> None:
     """Replace the progress line. An empty text clears it."""
     if sys.stderr.isatty():
-        sys.stderr.write(f"\r\x1b[K{text}")
+        sys.stderr.write(f"\r\x1b[K{printable(text)}")
         sys.stderr.flush()
 
 
@@ -23,3 +24,13 @@ def counting(items: Sequence[Item], doing: str) -> Iterator[Item]:
             status(f"{doing}: {done:,} of {len(items):,}")
             shown = monotonic()
         yield item
+
+
+def notice(text: str) -> None:
+    """A line that stays. Users' text cannot move the cursor or recolour the terminal."""
+    status("")
+    print(printable(text), file=sys.stderr)
+
+
+def printable(text: str) -> str:
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)

@@ -1,0 +1,1 @@
+"""Results -> Markdown, figures and exports."""

@@ -1,6 +1,6 @@
 """What a figure shows, as plain data. `drawing.py` draws it, usually in another process."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -62,7 +62,7 @@ class Bars(Chart):
 
     x: Axis
     rows: Sequence[str]
-    stacks: dict[str, Sequence[float]]
+    stacks: Mapping[str, Sequence[float]]
 
 
 class Drawing(NamedTuple):

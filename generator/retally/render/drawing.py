@@ -184,7 +184,8 @@ def _lines(axes: Axes, chart: Lines) -> list[Artist]:
 def _tag_points(axes: Axes, chart: Lines) -> None:
     """Write each tag above its point, or on another side if the edge or an earlier tag is in the way."""
     axes.autoscale_view()
-    frame, taken = axes.get_window_extent(), []
+    frame = axes.get_window_extent()
+    taken: list[tuple[float, float, float]] = []
     for series in chart.series:
         for x, y, tag in zip(series.x, series.y, series.tags, strict=False):
             across, up = axes.transData.transform((x, y))
@@ -197,8 +198,8 @@ def _tag_points(axes: Axes, chart: Lines) -> None:
                 p for p in places if all(abs(p - v) > 9 or abs(across - u) > half + w for u, v, w in taken)
             )
             taken.append((across, next(free, places[0] if places else up), half))
-            place = axes.transAxes.inverted().transform(taken[-1][:2])
-            axes.text(*place, one_line(tag), ha="center", va="center", size=8, transform=axes.transAxes)
+            across, up = axes.transAxes.inverted().transform(taken[-1][:2])
+            axes.text(across, up, one_line(tag), ha="center", va="center", size=8, transform=axes.transAxes)
 
 
 def _forest(axes: Axes, chart: Forest) -> None:

@@ -42,7 +42,9 @@ def as_text(value: object) -> Markup:
 
 
 def form_of(source: str, form: Form) -> str:
-    return _BOTH.sub(r"\1" if form == "rich" else r"\2", source)
+    if form == "rich":
+        return _BOTH.sub(r"\1", source)
+    return re.sub(r"\n{3,}", "\n\n", _BOTH.sub(r"\2", source))
 
 
 def set_aside(source: str, longer_than: int = 240) -> tuple[str, list[str]]:
@@ -63,3 +65,8 @@ def set_aside(source: str, longer_than: int = 240) -> tuple[str, list[str]]:
 
 def put_back(html: str, pieces: list[str]) -> str:
     return re.sub(r'<(div|span) data-set-aside="(\d+)"></\1>', lambda found: pieces[int(found[2])], html)
+
+
+def sentence(wording: str, *parts: object) -> Markup:
+    """Our own Markdown with each {} filled as a template would fill it."""
+    return Markup(wording.format(*map(as_text, parts)))

@@ -30,3 +30,6 @@ extra:
 extra_css: [assets/retally/theme.css]
 plugins: [search]
 markdown_extensions: [attr_list, md_in_html, tables, toc]
+exclude_docs: |
+  *.min.*.map
+  /assets/javascripts/lunr/

@@ -99,8 +99,15 @@ class Page:
         return Link(case, self.page_href(self.cases, f"case={quote(case, safe='')}&labelled=any"))
 
     def download(self, text: str, path: str) -> Markup:
-        target = self.href(path)
+        target = quote(self.href(path))
         return both(f'<a href="{target}" download>{escape(text)}</a>', f"[{escape_plain(text)}]({target})")
+
+    def outside(self, text: str, address: str, local: bool = False) -> Markup:
+        """A link that the build cannot check. An address that is not on the web stays text."""
+        if not (local or address.startswith(("https://", "http://"))):
+            return as_text(text)
+        target = quote(address, safe=":/?#&=%@+,;")
+        return both(f'<a href="{escape(target)}">{escape(text)}</a>', f"[{escape_plain(text)}]({target})")
 
     def use(self, *assets: str) -> None:
         """Load these files of render/assets on this page."""
@@ -140,6 +147,17 @@ class Page:
         html = table_html(table, f"table-{slug}", self._number_html, form_of(footer, "rich"))
         return both(html, table_markdown(table, form_of(footer, "plain")))
 
+    def folds(self, title: str, tables: dict[str, list[Table]]) -> Markup:
+        """Each name's tables, folded away under the title and the name."""
+        rich = plain = ""
+        for name, inside in tables.items():
+            shown = "\n\n".join(self.table(f"{name} {table.caption[:9]}", table) for table in inside)
+            rich += (
+                f"<details><summary>{escape(f'{title} {name}')}</summary>{form_of(shown, 'rich')}</details>"
+            )
+            plain += form_of(shown, "plain") + "\n\n"
+        return both(f"<div>{rich}</div>", plain)
+
     def figure(self, name: str, caption: str, charts: Sequence[Chart], label: str = "") -> Markup:
         """Charts under one caption. With no chart there is no figure."""
         if not charts:
@@ -161,9 +179,10 @@ class Page:
         pdfs = [
             (f"PDF {place}" if slugs[1:] else "PDF", f"{slug}.pdf") for place, slug in enumerate(slugs, 1)
         ]
+        layout = "narrow" if charts[0].narrow else "wide"
         footer = self._footer(pdfs if self.publication.pdf else [])
         return both(
-            f'<figure class="chart"><div class="scrolls {"narrow" if charts[0].narrow else "wide"}" tabindex="0" '
+            f'<figure class="chart"><div class="scrolls {layout}" tabindex="0" '
             f'role="group" aria-labelledby="{slugs[0]}">{images}</div><figcaption id="{slugs[0]}">'
             f"{f'<b>{escape(label)}.</b> ' if label else ''}{escape(caption)}{form_of(footer, 'rich')}"
             "</figcaption></figure>",

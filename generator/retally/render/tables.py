@@ -3,9 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+from retally.catalogue import metric_of
+from retally.display import show
 from retally.render.markup import escape, escape_plain
+from retally.results import Results
 from retally.values import Key, Value
 
 
@@ -13,6 +16,16 @@ class Number(NamedTuple):
     key: Key
     value: Value
     text: str
+
+
+def number(
+    results: Results, metric: str, arm: str | None = None, places: int | None = None, **at: Any
+) -> Number:
+    """A value for a table, whose heading gives the unit."""
+    key = Key(metric, arm, **at)
+    value = results[key]
+    text = "—" if value.amount is None else show(value, metric_of(key).unit, places, bare=True)
+    return Number(key, value, text)
 
 
 class Link(NamedTuple):
@@ -44,7 +57,7 @@ class Column(NamedTuple):
     is_text: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass
 class Table:
     """The first cell of a row is its heading."""
 
@@ -112,7 +125,8 @@ def table_html(table: Table, anchor: str, number_html: Callable[[Number], str], 
         f'<figure class="table {table.kind}" id="{anchor}">'
         f'<figcaption id="{anchor}-caption">{label}{escape(table.caption)}</figcaption>'
         f'<div class="scrolls" tabindex="0" role="group" aria-labelledby="{anchor}-caption">'
-        f'<table class="paper"><thead>{_head_html(table.columns)}</thead>\n<tbody>{body}</tbody></table></div>'
+        f'<table class="paper"><thead>{_head_html(table.columns)}</thead>\n'
+        f"<tbody>{body}</tbody></table></div>"
         f'<div class="notes">{notes}{footer}</div></figure>'
     )
 

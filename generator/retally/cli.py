@@ -1,0 +1,225 @@
+"""The command line. Each command imports what it needs, so that --help is instant."""
+
+import gc
+import os
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from retally.errors import InputError
+from retally.progress import notice, printable, status
+
+if TYPE_CHECKING:
+    from retally.audit import Comparison
+
+DIFFERENCE, BAD_INPUT, INTERRUPTED = 1, 2, 130
+_DIFFERENCES_SHOWN = 60
+_PATH = click.Path(path_type=Path)
+
+_paths = click.argument(
+    "paths",
+    nargs=-1,
+    type=_PATH,
+    metavar="[PATH]...",
+    callback=lambda _, __, given: given or (Path("records"),),
+)
+_allow_outside = click.option(
+    "--allow-outside", is_flag=True, help="Let a study read files outside its folder."
+)
+_anonymous = click.option("--anonymous", is_flag=True, help="Leave out the authors, paper, DOI and licence.")
+_pdf = click.option("--pdf", is_flag=True, help="Also write each figure as PDF.")
+_manual = click.option(
+    "--manual",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Add the pages of this mkdocs.yml.",
+)
+_all = click.option(
+    "--all", "everything", is_flag=True, help=f"Show every difference, not the first {_DIFFERENCES_SHOWN}."
+)
+
+
+def _out(**settings: Any) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    return click.option(
+        "--out", type=_PATH, metavar="DIR", show_default=True, help="The folder to write.", **settings
+    )
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="retally")
+def commands() -> None:
+    """Turn a study's per-case records into its companion website.
+
+    PATH is a records file, a study folder, or a folder of study folders (default: records).
+    The exit status is 1 when a check finds a difference, and 2 for bad input.
+    """
+
+
+def _make(whole_site: bool, pdf: bool, **request: Any) -> None:
+    from retally.site.painter import Painter
+
+    with closing(Painter(pdf)) as painter:
+        from retally.render.terminal import verdict_counts
+        from retally.site.build import Request, build_pages, build_site
+
+        audits = (build_site if whole_site else build_pages)(Request(**request), painter)
+    for audit in audits:
+        if audit.claims:
+            notice(f"{audit.deposit.id}: claims: {verdict_counts(audit.claims)}.")
+    notice(f"Wrote {request['out'] / ('index.html' if whole_site else 'index.md')}")
+
+
+@commands.command()
+@_paths
+@_out(default="site")
+@_anonymous
+@_pdf
+@_allow_outside
+@_manual
+def build(**options: Any) -> None:
+    """Build the site."""
+    _make(True, **options)
+
+
+@commands.command()
+@_paths
+@_out(required=True)
+@_anonymous
+@_pdf
+@_allow_outside
+def pages(**options: Any) -> None:
+    """Write only the Markdown and figures, for your own MkDocs site."""
+    _make(False, **options)
+
+
+@commands.command()
+@_out(default="site")
+def demo(out: Path) -> None:
+    """Build the bundled studies."""
+    package = Path(__file__).parent
+    in_wheel, in_checkout = package / "records", package.parents[1] / "records"
+    _make(True, pdf=False, paths=[in_wheel if in_wheel.is_dir() else in_checkout], out=out)
+
+
+@commands.command()
+@_paths
+@click.option("--json", "as_json", is_flag=True, help="Print results.json instead.")
+@_allow_outside
+def check(paths: Sequence[Path], as_json: bool, allow_outside: bool) -> None:
+    """Print Table I and the verdicts on the claims."""
+    from retally.audit import Verdict, audit, results_json
+    from retally.deposit import load
+    from retally.render.terminal import report
+
+    status("Reading records")
+    deposits = load(paths, allow_outside=allow_outside)
+    status("Computing")
+    audits = [audit(deposit, summary_only=not as_json) for deposit in deposits]
+    status("")
+    for deposit in deposits:
+        for text in deposit.notices:
+            notice(f"{deposit.id}: {text}")
+    if as_json:
+        click.echo(results_json(audits), nl=False)
+    else:
+        click.echo("\n".join(line for one in audits for line in report(one)), nl=False)
+    if any(checked.verdict == Verdict.DIFFERS for one in audits for checked in one.claims):
+        sys.exit(DIFFERENCE)
+
+
+@commands.command()
+@click.argument("files", nargs=-1, required=True, type=_PATH, metavar="FILE...")
+def init(files: Sequence[Path]) -> None:
+    """Draft a commented study.toml beside these files."""
+    from retally.deposit.draft import draft
+
+    path = draft(files)
+    notice(f"Wrote {path}. Read its comments, then run: retally check {path.parent}")
+
+
+@commands.command()
+@_paths
+@click.option("--port", type=click.IntRange(1, 65535), default=8000, show_default=True)
+@_anonymous
+@_allow_outside
+@_manual
+def serve(port: int, **request: Any) -> None:
+    """Preview the site on loopback, and rebuild it on a change."""
+    from retally.site.painter import Painter
+
+    gc.enable()
+    with closing(Painter()) as painter:
+        from retally.site.build import Request
+        from retally.site.serve import serve
+
+        serve(lambda out: Request(out=out, **request), port, painter)
+
+
+@commands.command()
+@click.argument("site", type=_PATH)
+@_all
+def verify(site: Path, everything: bool) -> None:
+    """Recompute a site from the deposit inside it."""
+    from retally import audit
+
+    status("Recomputing")
+    comparison = audit.verify(site)
+    _report(
+        comparison,
+        "" if comparison.unverifiable else "Verified: every value and file is as published.",
+        everything,
+    )
+    if comparison.unverifiable:
+        sys.exit(BAD_INPUT)
+
+
+@commands.command()
+@click.argument("old", type=_PATH)
+@click.argument("new", type=_PATH)
+@_all
+def diff(old: Path, new: Path, everything: bool) -> None:
+    """Show what moved between two sites or results.json files."""
+    from retally.audit.compare import diff
+
+    _report(diff(old, new), "No differences.", everything)
+
+
+def _report(comparison: "Comparison", if_same: str, everything: bool) -> None:
+    status("")
+    differences = comparison.differences
+    shown = differences if everything else differences[:_DIFFERENCES_SHOWN]
+    if left_out := len(differences) - len(shown):
+        shown.append(f"... and {left_out:,} more, which --all shows.")
+    click.echo(printable("\n".join(filter(None, [*comparison.notes, *(shown or [if_same])]))))
+    if differences:
+        sys.exit(DIFFERENCE)
+
+
+class _WithoutPandas:
+    """pyarrow imports pandas if it can, which would be half the time of a check. No command needs it."""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name=name)
+
+
+def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the bootstrap has threads of its own
+    sys.meta_path.insert(0, _WithoutPandas())
+    gc.disable()  # a command is short and makes few cycles, but many objects to search for them
+    try:
+        commands.main(standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.Abort:
+        sys.exit(INTERRUPTED)
+    except InputError as error:
+        notice(str(error))
+        sys.exit(BAD_INPUT)
+    except (OSError, MemoryError) as error:
+        notice(f"Stopped: {str(error) or 'out of memory'}. The output folder is as it was.")
+        sys.exit(BAD_INPUT)

@@ -1,0 +1,75 @@
+"""Audits to a whole publication: the front page, each study, and the teaching pages."""
+
+from collections.abc import Callable, Sequence
+from importlib.util import find_spec
+from pathlib import Path
+
+from retally.audit import Audit, results_json
+from retally.progress import counting
+from retally.render import learn
+from retally.render.charts import Drawing
+from retally.render.names import Slugs
+from retally.render.page import ASSETS, Page, Publication
+from retally.render.study.cells import amount
+from retally.render.study.claims import tally
+from retally.render.study.contents import StudyPages
+from retally.render.study.headline import headline
+from retally.values import Evidence
+
+
+def deposit_folders(ids: Sequence[str]) -> dict[str, str]:
+    """Where the site carries each study's deposit. The last part names the study's pages too."""
+    slugs = Slugs()
+    return {study: f"deposits/{slugs(study)}" for study in sorted(ids)}
+
+
+def write_publication(
+    publication: Publication,
+    audits: Sequence[Audit],
+    carried: dict[str, list[str]],
+    manual: str | None,
+    draw: Callable[[list[Drawing]], None],
+) -> None:
+    """`carried` has each study's published files, and `manual` is the folder of a manual, if any.
+
+    `draw` gets the charts as soon as they are known.
+    """
+    folders = deposit_folders([audit.deposit.id for audit in audits])
+    studies = [
+        StudyPages(publication, audit, folders[audit.deposit.id].rpartition("/")[2]) for audit in audits
+    ]
+    studies.sort(key=lambda study: (list(Evidence).index(study.evidence), study.slug))
+    for study in counting(studies, "Writing pages"):
+        study.write(folders[study.deposit.id], carried[study.deposit.id])
+        draw(publication.drawings)
+    learn.write(publication)
+    draw(publication.drawings)
+    _write_front_page(publication, studies, manual)
+    publication.files["results.json"] = results_json(audits, folders)
+    publication.files |= _assets()
+
+
+def _write_front_page(publication: Publication, studies: Sequence[StudyPages], manual: str | None) -> None:
+    cards = []
+    for study in studies:
+        first = study.audit.results[0]
+        cards.append(
+            {
+                "study": study,
+                "cases": amount(first, "assigned"),
+                "arms": len(first.arms),
+                "headline": headline(first) if study.is_one_task else [],
+                "counts": tally(study.audit.claims),
+            }
+        )
+    page = Page(publication, "", "Studies")
+    page.write("front", cards=cards, manual=manual)
+    publication.pages.insert(0, publication.pages.pop())
+
+
+def _assets() -> dict[str, bytes]:
+    ziamath = find_spec("ziamath")  # only for its maths font, so it is never imported
+    assert ziamath and ziamath.origin
+    font = Path(ziamath.origin).with_name("fonts") / "STIXTwoMath-Regular.ttf"
+    paths = [*sorted(Path(__file__).with_name("assets").iterdir()), font]
+    return {f"{ASSETS}/{path.name}": path.read_bytes() for path in paths}

@@ -1,0 +1,69 @@
+"""Accuracy with its interval, confusion matrices, and the rates of each label."""
+
+from retally.render.charts import SERIES_PER_CHART, Axis, Forest
+from retally.render.page import Page
+from retally.render.study.cells import INTERVAL_NAMES, amount, arms_with, colours, estimate, with_fraction
+from retally.render.study.matrices import confusion_table
+from retally.render.tables import Cell, Column, Table
+from retally.results import Results
+
+_RATES = {"precision": "Precision", "recall": "Recall", "specificity": "Specificity", "f1": "F1"}
+
+
+def write(page: Page, results: Results) -> None:
+    arms = [arm for arm in results.arms if amount(results, "accuracy", arm) is not None]
+    if not arms:
+        return
+    first = results.study.labels[0]
+    with_matrix = arms_with(results, "precision", label=first)
+    page.write(
+        "study/accuracy",
+        chart=_chart(results, arms),
+        interval_name=INTERVAL_NAMES[results.study.spec.conventions.interval],
+        baselines=_baselines(page, results),
+        arms=[
+            (arm, confusion_table(results, arm) if arm in with_matrix else None, _rates(page, results, arm))
+            for arm in arms_with(results, "recall", label=first)
+        ],
+        without=[arm for arm in results.arms if arm not in with_matrix],
+    )
+
+
+def _chart(results: Results, arms: list[str]) -> list[Forest]:
+    few = len(results.arms) <= SERIES_PER_CHART
+    rows = [
+        estimate(results, arm, "accuracy", arm, colour=colour * few) for arm, colour in colours(results, arms)
+    ]
+    best = max(rows, key=lambda row: row.amount).name
+    alt = f"Accuracy of each arm with its 95% interval. None is higher than {best}. Table I has the figures."
+    return [Forest(alt=alt, x=Axis("Accuracy", percent=True), rows=rows)]
+
+
+def _baselines(page: Page, results: Results) -> Table | None:
+    if amount(results, "constant_balanced_accuracy") is None:
+        return None
+    present = [label for label in results.study.labels if amount(results, "prevalence", label=label)]
+    rows: list[list[Cell]] = [
+        [
+            label,
+            with_fraction(page.number("prevalence", label=label)),
+            page.number("constant_balanced_accuracy"),
+        ]
+        for label in present
+    ]
+    columns = [Column("Always answering"), Column("Accuracy"), Column("Balanced accuracy")]
+    return Table("What a constant answer would score. Its accuracy is the label's prevalence.", columns, rows)
+
+
+def _rates(page: Page, results: Results, arm: str) -> Table:
+    labels = results.study.labels
+    rates = [metric for metric in _RATES if not page.number(metric, arm, label=labels[0]).value.lacking]
+    rows: list[list[Cell]] = []
+    for label in labels:
+        cells = [page.number(metric, arm, label=label) for metric in rates]
+        rows.append([label, *(cell if cell.key.metric == "f1" else with_fraction(cell) for cell in cells)])
+    if "f1" in rates:
+        rows.append(["Mean", "", page.number("balanced_accuracy", arm), "", page.number("macro_f1", arm)])
+    return Table(
+        f"Rates by label: {arm}.", [Column("Label"), *(Column(_RATES[name]) for name in rates)], rows
+    )

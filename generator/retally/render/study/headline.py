@@ -1,0 +1,109 @@
+"""A study's main comparison, in words that its intervals support."""
+
+from collections.abc import Callable
+from typing import Any
+
+from markupsafe import Markup
+
+from retally.catalogue import metric_of
+from retally.display import show
+from retally.render.markup import as_text, sentence
+from retally.render.study.cells import amount, arms_with, by_accuracy
+from retally.results import Pair, Results
+from retally.values import Key
+
+Cite = Callable[..., Markup]
+_ALPHA = 0.05
+
+
+def headline(results: Results, linking: Cite | None = None) -> list[Markup]:
+    """`linking` is a page's way to cite a value. Without it, values are plain text."""
+
+    def quote(metric: str, arm: str | None = None, **at: Any) -> Markup:
+        key = Key(metric, arm, **at)
+        return as_text(show(results[key], metric_of(key).unit))
+
+    cite = linking or quote
+    ranked = by_accuracy(results)
+    planned = [pair for pair in results.pairs if pair.prespecified and {*pair[:2]} <= {*ranked}]
+    if planned:
+        return [_comparison(results, pair, cite) for pair in planned[:3]]
+    if len(ranked) > 1:
+        return [_comparison(results, Pair(ranked[0], ranked[1]), cite)]
+    if ranked:
+        return [_one_arm(results, ranked[0], cite)]
+    return _flagging(results, cite)
+
+
+def _comparison(results: Results, pair: Pair, cite: Cite) -> Markup:
+    arm, versus, planned = pair
+    if (amount(results, "accuracy_difference", arm, versus=versus) or 0) < 0:
+        arm, versus = versus, arm
+    low, holm = (
+        amount(results, name, arm, versus=versus) for name in ("accuracy_difference_low", "mcnemar_holm_p")
+    )
+    scores = sentence(
+        "{} gets {} of the cases right and {} gets {}.",
+        arm,
+        cite("accuracy", arm),
+        versus,
+        cite("accuracy", versus),
+    )
+    if low is None or holm is None:
+        return sentence("{} The deposit cannot say whether that gap is more than chance.", scores)
+    if low <= 0:
+        finding = sentence("**These cases do not separate {} and {}.**", arm, versus)
+        caveat = "The interval includes zero, which does not show that they are equally accurate."
+    elif holm < _ALPHA:
+        finding, caveat = sentence("**{} is more accurate than {} on these cases.**", arm, versus), ""
+    else:
+        finding = sentence("**{} is ahead of {}, but the evidence is weak.**", arm, versus)
+        caveat = "The interval excludes zero, but the exact test, adjusted for the other contrasts, does not."
+    if planned:
+        choice = "This contrast was prespecified."
+    elif len(results.arms) > 2:
+        choice = (
+            f"These are the two most accurate of {len(results.arms)} arms, "
+            "picked after the results were known."
+        )
+    else:
+        choice = ""
+    ends = (cite(f"accuracy_difference{end}", arm, versus=versus) for end in ("", "_low", "_high"))
+    difference = sentence("The paired difference is {} (95% interval {} to {}).", *ends)
+    return sentence("{} {} {} {}", finding, scores, difference, f"{caveat} {choice}".strip())
+
+
+def _one_arm(results: Results, arm: str, cite: Cite) -> Markup:
+    ends = (cite(f"accuracy{end}", arm) for end in ("", "_low", "_high"))
+    found = sentence("**{} gets {} of the cases right** (95% interval {} to {}).", arm, *ends)
+    commonest = max(results.study.labels, key=lambda label: amount(results, "prevalence", label=label) or 0)
+    if amount(results, "prevalence", label=commonest) is None:
+        return found
+    return sentence(
+        "{} Always answering {} would get {}.", found, commonest, cite("prevalence", label=commonest)
+    )
+
+
+def _flagging(results: Results, cite: Cite) -> list[Markup]:
+    label = results.study.spec.positive
+    if label is None:
+        return []
+    found = []
+    ends = dict.fromkeys(results.thresholds[:1] + results.thresholds[-1:])
+    for arm in results.arms[:2]:
+        for threshold in (
+            name for name in ends if arm in arms_with(results, "tp", label=label, threshold=name)
+        ):
+            figures = (
+                cite(name, arm, label=label, threshold=threshold)
+                for name in ("flagged", "recall", "precision")
+            )
+            text = "At the **{}** setting, {} flags {} cases, with a recall of {} and a precision of {}."
+            found.append(sentence(text, threshold, arm, *figures))
+        if not ends:
+            text = "The scores of {} have an area of {} under the ROC curve for {}."
+            found.append(sentence(text, arm, cite("roc_auc", arm, label=label), label))
+    found.append(
+        sentence("Flagging nothing would be {} accurate.", cite("flag_nothing_accuracy", label=label))
+    )
+    return [Markup(" ").join(found)]

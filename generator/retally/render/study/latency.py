@@ -1,0 +1,62 @@
+"""Request times."""
+
+import numpy as np
+
+from retally.render.charts import Axis, Lines, Series
+from retally.render.page import Page
+from retally.render.study.cells import amount, arms_with, batches, colours, listed
+from retally.render.tables import Cell, Column, Table
+from retally.results import Results
+
+_TIMES = {"latency_median": "Median", "latency_p95": "p95", "latency_mean": "Mean", "latency_total": "Sum"}
+
+
+def write(page: Page, results: Results) -> None:
+    arms = arms_with(results, "latency_median")
+    if not arms:
+        return
+    medians = {arm: median for arm in arms if (median := amount(results, "latency_median", arm))}
+    fastest = min(medians, key=medians.__getitem__) if len(medians) > 1 else None
+    rows: list[list[Cell]] = []
+    for arm in arms:
+        cells = [page.number(metric, arm) for metric in _TIMES]
+        timed = cells[0].value.eligible
+        rows.append([arm, "—" if timed is None else f"{timed:,}", *cells])
+        if fastest:
+            rows[-1].append("" if arm == fastest else page.number("latency_ratio", arm, versus=fastest))
+    columns = [Column("Arm"), Column("Timed"), *(Column(title, "Milliseconds") for title in _TIMES.values())]
+    notes = [
+        "Every record with a latency is eligible, valid or not. The sum is of request times, "
+        "and is not the run's wall time."
+    ]
+    if fastest:
+        columns.append(Column("Median ratio"))
+        notes.append(
+            f"The ratio is to the lowest median, that of {fastest}. It compares two "
+            "configurations, hosting included, and is no architectural speed-up."
+        )
+    if untimed := [arm for arm in results.arms if arm not in arms]:
+        notes.append(f"The deposit has no latency for {listed(untimed)}.")
+    page.write(
+        "study/latency",
+        table=Table("Latency, by arm.", columns, rows, [" ".join(notes)]),
+        charts=[_distribution(results, list(batch)) for batch in batches(list(results.curves.latency))],
+    )
+
+
+def _distribution(results: Results, arms: list[str]) -> Lines:
+    series = []
+    for arm, colour in colours(results, arms):
+        times, shares = results.curves.latency[arm]
+        series.append(Series(arm, np.r_[times[0], times], np.r_[0, shares], colour, "steps"))
+    least, most = min(line.x[0] for line in series), max(line.x[-1] for line in series)
+    is_wide = 0 < 10 * least < most
+    return Lines(
+        alt=(
+            f"The share of requests finished within each time, for {listed(arms)}. "
+            "The table has the quantiles."
+        ),
+        x=Axis("Milliseconds (log scale)", scale="log") if is_wide else Axis("Milliseconds"),
+        y=Axis("Requests finished", (0, 1), percent=True),
+        series=series,
+    )

@@ -1,0 +1,72 @@
+"""Results on named subsets, and under a second version of the reference key."""
+
+import numpy as np
+
+from retally.catalogue import metric_of
+from retally.render.page import Page
+from retally.render.study.cells import arms_with
+from retally.render.study.summary import summary_tables
+from retally.render.tables import Cell, Column, Table
+from retally.results import SECOND_KEY, Results
+from retally.study import NO_LABEL
+from retally.values import Key
+
+_COMPARED = ("accuracy", "balanced_accuracy", "brier", "auroc")
+_CHANGES_LISTED = 200
+
+
+def write(page: Page, results: Results) -> None:
+    names = [info.name for info in results.subsets if info.kind != "slice"]
+    if not names:
+        return
+    sections = [
+        {
+            "name": name,
+            "subset": results.study.spec.subsets.get(name),
+            "reversals": [
+                (one, metric_of(Key(one.metric, one.arm)).title)
+                for one in results.reversals
+                if one.subset == name
+            ],
+            "comparison": _comparison(page, results, name),
+            "tables": summary_tables(results, name),
+        }
+        for name in names
+    ]
+    changes = _changes(page, results) if SECOND_KEY in names and page.cases else None
+    page.write("study/sensitivity", sections=sections, changes=changes)
+
+
+def _comparison(page: Page, results: Results, subset: str) -> Table | None:
+    sides = ("First key", "Second key") if subset == SECOND_KEY else ("All", "Subset")
+    label = results.study.spec.positive
+    keys = [Key(metric, "") for metric in _COMPARED if arms_with(results, metric)]
+    if not keys and label:
+        keys = [Key(metric, "", label=label) for metric in ("roc_auc", "average_precision")]
+    columns = [Column("Arm"), *(Column(side, metric_of(key).title) for key in keys for side in sides)]
+    rows: list[list[Cell]] = [
+        [
+            arm,
+            *(
+                page.number(key.metric, arm, label=key.label, subset=at)
+                for key in keys
+                for at in (None, subset)
+            ),
+        ]
+        for arm in results.arms
+    ]
+    return Table(f"The whole bank beside {subset}.", columns, rows) if keys else None
+
+
+def _changes(page: Page, results: Results) -> Table | None:
+    study = results.study
+    assert study.second_reference is not None and page.cases
+    changed = np.flatnonzero(study.reference != study.second_reference).tolist()
+    rows: list[list[Cell]] = []
+    for row in changed[:_CHANGES_LISTED]:
+        link = page.case_link(study.cases[row].as_py())
+        keys = (study.reference[row], study.second_reference[row])
+        rows.append([link, *("(none)" if at == NO_LABEL else study.labels[at] for at in keys)])
+    notes = [f"These are the first {_CHANGES_LISTED} of {len(changed):,}."] * (len(changed) > _CHANGES_LISTED)
+    columns = [Column("Case"), Column("First key", is_text=True), Column("Second key", is_text=True)]
+    return Table("The cases whose reference changed.", columns, rows, notes) if rows else None

@@ -1,0 +1,107 @@
+"""Every arm within each slice, and what changed between periods."""
+
+from itertools import groupby
+
+from retally.render.page import Page
+from retally.render.study.cells import amount, arms_with, batches, interval, with_fraction
+from retally.render.study.summary import summary_tables
+from retally.render.tables import Aside, Cell, Column, Styled, Table
+from retally.results import DENSE_LABELS, Results
+
+_MOST_FOLDED_ROWS = 400  # of the per-slice copies of Table I
+
+
+def write(page: Page, results: Results) -> None:
+    slices = [info for info in results.subsets if info.kind == "slice"]
+    if not slices:
+        return
+    folds = len(slices) * len(results.arms) <= _MOST_FOLDED_ROWS
+    fields = []
+    for field, infos in groupby(slices, lambda info: str(info.field)):
+        subsets = {info.name.removeprefix(f"{field}="): info.name for info in infos}
+        is_period = field == results.study.spec.period
+        tables = _accuracy(page, results, field, subsets)
+        tables += (
+            _periods(page, results, field, subsets) if is_period else _flagging(page, results, field, subsets)
+        )
+        folded = {name: summary_tables(results, subset) for name, subset in subsets.items() if folds}
+        fields.append((field, is_period, tables, {name: both for name, both in folded.items() if both}))
+    page.write("study/slices", fields=fields, folds=folds)
+
+
+def _accuracy(page: Page, results: Results, heading: str, subsets: dict[str, str]) -> list[Table]:
+    tables = []
+    for arms in batches(arms_with(results, "accuracy"), 5):
+        rows: list[list[Cell]] = []
+        for name, subset in subsets.items():
+            cells = [page.number("accuracy", arm, subset=subset) for arm in arms]
+            shaded = (
+                Styled(
+                    [cell, Aside(interval(results, "accuracy", arm, subset=subset))],
+                    "right",
+                    cell.value.amount,
+                )
+                for arm, cell in zip(arms, cells, strict=True)
+            )
+            rows.append([name, page.number("assigned", subset=subset), *shaded])
+        columns = [Column(heading), Column("N"), *map(Column, arms)]
+        tables.append(Table(f"Accuracy and its 95% interval, by {heading}.", columns, rows))
+    return tables
+
+
+def _flagging(page: Page, results: Results, field: str, subsets: dict[str, str]) -> list[Table]:
+    label = results.study.spec.positive
+    return [
+        _rates(page, field, subsets, f"{arm} at the {name} setting, by {field}.", arm, label, name)
+        for name in results.thresholds
+        for arm in arms_with(results, "tp", label=label, threshold=name)
+    ]
+
+
+def _rates(
+    page: Page,
+    field: str,
+    subsets: dict[str, str],
+    caption: str,
+    arm: str,
+    label: str | None,
+    threshold: str | None,
+) -> Table:
+    rates = ("precision", "recall", "false_positive_rate")
+    rows: list[list[Cell]] = [
+        [
+            name,
+            *(
+                with_fraction(page.number(rate, arm, label=label, threshold=threshold, subset=subset))
+                for rate in rates
+            ),
+            with_fraction(page.number("prevalence", label=label, subset=subset)),
+            with_fraction(page.number("label_coverage", subset=subset)),
+        ]
+        for name, subset in subsets.items()
+    ]
+    titles = [field, "Precision", "Recall", "False-positive rate", "Prevalence", "Label coverage"]
+    return Table(caption, list(map(Column, titles)), rows)
+
+
+def _periods(page: Page, results: Results, field: str, subsets: dict[str, str]) -> list[Table]:
+    study = results.study
+    labels = [study.spec.positive] if study.spec.positive else study.labels[:DENSE_LABELS]
+    tables = _flagging(page, results, field, subsets) or [
+        _rates(page, field, subsets, f"{arm} on the label {label}, by {field}.", arm, label, None)
+        for arm in arms_with(results, "accuracy")
+        for label in labels
+    ]
+    for other, (names, _) in study.slices.items():
+        shares = [name for name in names if amount(results, "assigned", subset=f"{other}={name}")]
+        for batch in batches(shares, 8) if other != field else []:
+            rows: list[list[Cell]] = [
+                [
+                    period,
+                    *(page.number("slice_share", label=f"{other}={name}", subset=subset) for name in batch),
+                ]
+                for period, subset in subsets.items()
+            ]
+            columns = [Column(field), *(Column(name, other) for name in batch)]
+            tables.append(Table(f"The mix of {other} in each {field}.", columns, rows))
+    return tables

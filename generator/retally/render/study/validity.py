@@ -1,0 +1,98 @@
+"""How many outputs reach each level of validity, why the rest do not, and examples."""
+
+import numpy as np
+
+from retally.faults import Fault, Level
+from retally.render.charts import Axis, Bars
+from retally.render.page import Page
+from retally.render.study.cells import amount, arms_with
+from retally.render.tables import Cell, Column, Styled, Table
+from retally.results import Results
+from retally.study import NO_LABEL, Deposit
+
+_LEVELS = {"valid": "Decision-valid", "distribution_valid": "Distribution-valid", "compliant": "Compliant"}
+_REACHES = {
+    Level.INVALID: "invalid",
+    Level.DECISION_VALID: "decision-valid",
+    Level.DISTRIBUTION_VALID: "distribution-valid",
+}
+_EXCERPT = 240
+_MOST_EXAMPLES = 40
+
+
+def write(page: Page, results: Results, deposit: Deposit) -> None:
+    arms = arms_with(results, "valid")
+    if not arms:
+        return
+    rows: list[list[Cell]] = [
+        [
+            arm,
+            page.number("assigned"),
+            page.number("invalid", arm),
+            *(page.number(level, arm) for level in _LEVELS),
+        ]
+        for arm in results.arms
+    ]
+    columns = [Column("Arm"), Column("Assigned"), Column("Invalid"), *map(Column, _LEVELS.values())]
+    faults = [
+        (arm, fault) for arm in arms for fault in Fault if amount(results, "faults", arm, label=fault.reason)
+    ]
+    reasons: list[list[Cell]] = [
+        [arm, fault.reason, _REACHES[fault.level], page.number("faults", arm, label=fault.reason)]
+        for arm, fault in faults
+    ]
+    reason_columns = [
+        Column("Arm"),
+        Column("Reason", is_text=True),
+        Column("Counts as", is_text=True),
+        Column("Outputs"),
+    ]
+    page.write(
+        "study/validity",
+        deposit=deposit,
+        funnel=Table("Outputs that reach each level. Each level includes the next.", columns, rows),
+        chart=_chart(results, arms) if any(fault != Fault.NO_VECTOR for _, fault in faults) else [],
+        reasons=reasons and Table("Why outputs fall short. Each has one reason.", reason_columns, reasons),
+        examples=_examples(page, results, faults),
+    )
+
+
+def _chart(results: Results, arms: list[str]) -> list[Bars]:
+    reach = np.array([[amount(results, level, arm) or 0 for arm in arms] for level in (*_LEVELS, "invalid")])
+    stacks = {
+        "compliant": reach[2],
+        "invalid": reach[3],
+        "distribution-valid only": reach[1] - reach[2],
+        "decision-valid only": reach[0] - reach[1],
+    }
+    alt = (
+        "For each arm, a bar of its outputs split by the highest level reached. "
+        "The table above has the counts."
+    )
+    return [
+        Bars(
+            alt=alt, x=Axis("Outputs"), rows=arms, stacks={name: row.tolist() for name, row in stacks.items()}
+        )
+    ]
+
+
+def _examples(page: Page, results: Results, faults: list[tuple[str, Fault]]) -> Table | None:
+    if page.cases is None:
+        return None
+    study = results.study
+    arms = {arm.name: arm for arm in study.arms}
+    rows: list[list[Cell]] = []
+    for name, fault in [found for found in faults if found[1] != Fault.NO_VECTOR][:_MOST_EXAMPLES]:
+        arm = arms[name]
+        row = int(((arm.fault == fault) & (study.reference != NO_LABEL)).argmax())
+        output = None if arm.response is None else arm.response[row].as_py()
+        if not output and arm.probabilities is not None and fault.level > Level.INVALID:
+            output = ", ".join(
+                f"{label} {p!r}"
+                for label, p in zip(study.labels, arm.probabilities[row].tolist(), strict=True)
+            )
+        excerpt = (output[:_EXCERPT] + "…" * (len(output) > _EXCERPT)) if output else "(nothing)"
+        link = page.case_link(study.cases[row].as_py())
+        rows.append([name, fault.reason, link, Styled([excerpt], "raw")])
+    columns = [Column("Arm"), *(Column(title, is_text=True) for title in ("Reason", "Case", "Output"))]
+    return Table("The first case with each reason.", columns, rows) if rows else None

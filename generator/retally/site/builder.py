@@ -1,0 +1,77 @@
+"""Runs MkDocs on staged pages."""
+
+import json
+import logging
+import shutil
+from collections.abc import Sequence
+from logging.handlers import BufferingHandler
+from pathlib import Path
+from typing import Any
+
+from mkdocs.commands.build import build
+from mkdocs.config import load_config
+from mkdocs.exceptions import MkDocsException
+from mkdocs.utils.yaml import yaml_load
+
+from retally import render
+from retally.errors import InputError, Problem, refuse
+from retally.render.markup import escape
+from retally.render.page import Page
+
+CONFIGURATION = Path(render.__file__).with_name("mkdocs.yml")
+MANUAL = "manual"
+Navigation = list[dict[str, Any]]
+
+
+def navigation(pages: Sequence[Page]) -> Navigation:
+    """The theme prints titles as they are, so they are escaped here."""
+    top: Navigation = []
+    sections: dict[tuple[str, ...], Navigation] = {(): top}
+    for page in pages:
+        for depth in range(1, len(page.section) + 1):
+            if (section := page.section[:depth]) not in sections:
+                sections[section] = []
+                sections[section[:-1]].append({escape(section[-1]): sections[section]})
+        sections[page.section].append({escape(page.nav_title): page.path("index.md")})
+    return top
+
+
+def with_front_matter(page: Page, text: str) -> bytes:
+    title = page.title if page.nav_title != page.title else " · ".join([page.title, *page.section[:1]])
+    return f"---\ntitle: {json.dumps(escape(title), ensure_ascii=False)}\n---\n\n{text}".encode()
+
+
+def stage_manual(configuration: Path, pages: Path) -> Navigation:
+    """Copy the pages of another MkDocs configuration. Returns their navigation."""
+    with configuration.open("rb") as stream:
+        settings = yaml_load(stream)
+    shutil.copytree(configuration.parent / settings.get("docs_dir", "docs"), pages / MANUAL)
+    if not ((pages / MANUAL / "index.md").is_file() and settings.get("nav")):
+        raise refuse("a manual needs a nav and an index.md.", file=str(configuration))
+
+    def moved(entry: Any) -> Any:
+        if isinstance(entry, dict):
+            return {title: moved(inner) for title, inner in entry.items()}
+        return [moved(inner) for inner in entry] if isinstance(entry, list) else f"{MANUAL}/{entry}"
+
+    return [{"Manual": moved(settings["nav"])}]
+
+
+def run_mkdocs(pages: Path, site: Path, **settings: Any) -> None:
+    log, complaints = logging.getLogger("mkdocs"), BufferingHandler(capacity=10_000)
+    complaints.setLevel(logging.WARNING)
+    log.addHandler(complaints)
+    try:
+        config = load_config(str(CONFIGURATION), docs_dir=str(pages), site_dir=str(site), **settings)
+        # The sitemap carries today's date, and the 404 page assumes that the site is at a server's root.
+        config.theme.static_templates.clear()
+        config.plugins.on_startup(command="build", dirty=False)
+        build(config)
+    except MkDocsException as error:
+        messages = [record.getMessage() for record in complaints.buffer] or [str(error)]
+        raise InputError(*(Problem(f"MkDocs: {message}") for message in messages)) from None
+    finally:
+        log.removeHandler(complaints)
+    # A page opened from disk may not fetch the index, so the theme looks for it in a script.
+    index = site / "search" / "search_index.json"
+    index.with_suffix(".js").write_bytes(b"var __index = " + index.read_bytes())

@@ -1,0 +1,41 @@
+"""A preview on loopback that follows the records."""
+
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from mkdocs.livereload import LiveReloadServer
+
+from retally.errors import InputError
+from retally.progress import notice
+from retally.site.build import Request, build_site
+from retally.site.painter import Painter
+
+HOST = "127.0.0.1"
+
+
+def serve(request_for: Callable[[Path], Request], port: int, painter: Painter) -> None:
+    with TemporaryDirectory(prefix="retally-") as temporary:
+        request = request_for(Path(temporary, "site"))
+
+        def rebuild() -> None:
+            try:
+                build_site(request, painter)
+            except (InputError, OSError) as error:  # most likely a half-saved file
+                notice(f"{error}\nStill serving the last good build.")
+            else:
+                notice("Rebuilt.")
+
+        audits = build_site(request, painter)
+        server = LiveReloadServer(rebuild, HOST, port, str(request.out), polling_interval=0.2)
+        watched = [path.resolve() for path in request.paths]
+        inputs = [read.path.resolve() for audit in audits for read in audit.deposit.inputs]
+        for path in watched + [
+            one for one in inputs if not any(one.is_relative_to(root) for root in watched)
+        ]:
+            server.watch(str(path))
+        notice(f"Serving at http://{HOST}:{port}/ until Ctrl+C.")
+        try:
+            server.serve()  # type: ignore[no-untyped-call]
+        finally:
+            server.shutdown()
