@@ -8,7 +8,7 @@ import numpy as np
 from retally.deposit.numbers import decimal_places
 from retally.study import Flags, Floats, Texts
 
-_FEWEST_PLACES, _MOST_PLACES = 2, 6
+FEWEST_PLACES, MOST_PLACES = 2, 6
 _LOOSEST, _TIGHTEST = Decimal("0.05"), Decimal("1e-15")
 _EXACT_PLACES = 15  # a number from 0 to 1 with no more decimals than this is given back by its float
 _SCALE = 10**_EXACT_PLACES
@@ -25,7 +25,7 @@ def sums_to_one(
 ) -> tuple[Flags, bool]:
     """Which eligible vectors pass; and whether their floats' shortest spellings might fare differently."""
     labels = vectors.shape[1]
-    choices = range(_FEWEST_PLACES, _MOST_PLACES + 1) if decimals is None else [decimals]
+    choices = range(FEWEST_PLACES, MOST_PLACES + 1) if decimals is None else [decimals]
     allowed = [tolerance(labels, places, declared=decimals is not None) for places in choices]
     noise = labels * 2.3e-16 * max(1.0, float(allowed[0]))
     passed = eligible.copy()
