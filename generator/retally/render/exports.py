@@ -90,8 +90,8 @@ def latex_macros(values: Iterable[tuple[str, str]], evidence: str) -> bytes:
     r"""`\retally{name}` for each named value. An unknown name stops LaTeX."""
     lines = [
         r"\providecommand{\retally}[1]{\ifcsname retally:\detokenize{#1}\endcsname"
-        r("\csname "
-            "retally:\detokenize{#1}\endcsname\else\PackageError{retally}{No value \detokenize{#1}}{}\fi}"),
+        r"\csname retally:\detokenize{#1}\endcsname"
+        r"\else\PackageError{retally}{No value \detokenize{#1}}{}\fi}",
         *(
             rf"\expandafter\def\csname retally:{name}\endcsname{{{latex_text(text)}}}"
             for name, text in values
