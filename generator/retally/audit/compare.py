@@ -50,6 +50,7 @@ class StudyEntry(msgspec.Struct):
     inputs: list[InputEntry] = []
     publish: str = ""
     deposit: str | None = None
+    published: dict[str, str] | None = None  # the checksums of the files in `deposit`
 
 
 class ResultsFile(msgspec.Struct):
@@ -141,13 +142,16 @@ def claim_changes(old: Sequence[ClaimEntry], new: Sequence[ClaimEntry], wording:
     for side, claims in enumerate((old, new)):
         for claim in claims:
             found = sides.setdefault((*_place(claim), claim.source), (Counter(), Counter(), claim))
-            (found[1] if side else found[0])[f'"{claim.printed}" {claim.verdict}'] += 1
+            text = f'"{claim.printed}" {claim.verdict}'
+            if claim.verdict == "differs":
+                text += f" (ours is {claim.recomputed})" + (f" [{claim.hint}]" if claim.hint else "")
+            (found[1] if side else found[0])[text] += 1
     changes = []
     for before, after, claim in sides.values():
         went, came = list((before - after).elements()), list((after - before).elements())
         for index in range(max(len(went), len(came))):
             was, now = (texts[index] if index < len(texts) else None for texts in (went, came))
-            now_differs = now is not None and now.endswith("differs")
+            now_differs = now is not None and '" differs (' in now
             changes.append((not now_differs, f"claim {_name(claim)}: {_change(was, now, wording)}"))
     return [line for _, line in sorted(changes, key=lambda change: change[0])]
 

@@ -104,7 +104,9 @@ class Printed(NamedTuple):
         if self.fraction:
             top, bottom = (value.amount, whole) if whole else (value.numerator, value.denominator)
             return f"{top:,.0f}/{bottom:,.0f}".replace("-", MINUS) if bottom else show(value, unit)
-        exact, places, power = value.exact() / self.scale, self.places, ""
+        in_full = self.digits > 12 and not value.denominator  # `exact` would pad these digits with zeros
+        exact = (Fraction(repr(value.amount)) if in_full else value.exact()) / self.scale
+        places, power = self.places, ""
         if exact and (self.scientific or (self.bound and abs(exact) < Fraction(1, 10**4))):
             exponent = floor(log10(abs(exact.numerator)) - log10(exact.denominator) + 1e-13)
             exact, power = exact / Fraction(10) ** exponent, f"e{exponent}".replace("-", MINUS)

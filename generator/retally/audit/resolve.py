@@ -8,6 +8,8 @@ from retally.catalogue import metric_of
 from retally.errors import InputError, Problem, suggest
 from retally.study import Claim, Deposit
 
+_MOST_PROBLEMS = 200  # each suggestion is a search, and so many faults have few causes
+
 
 class Resolved(NamedTuple):
     claim: Claim  # with the study's own spellings, and any coordinate that went without saying
@@ -30,6 +32,8 @@ def resolve(deposit: Deposit) -> list[Resolved]:
             except UnreadableError as error:
                 faults.append((f'cannot read "{claim.printed[:80]}" as {key.metric}.', str(error)))
         problems += [Problem(message, remedy, claim.file, claim.line) for message, remedy in faults]
+        if len(problems) >= _MOST_PROBLEMS:
+            break
     if problems:
         raise InputError(*problems)
     return resolved

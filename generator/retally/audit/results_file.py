@@ -1,11 +1,13 @@
 """Writes results.json, format 1."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
 import msgspec
 
+from retally.audit import checksums
 from retally.audit.claims import Audit
 from retally.audit.verdicts import Checked
 from retally.results import Results
@@ -37,10 +39,15 @@ class Entry(msgspec.Struct, omit_defaults=True, gc=False):
     evidence: str = ""
 
 
-def results_json(audits: Sequence[Audit], deposits: Mapping[str, str] = MappingProxyType({})) -> bytes:
-    """`deposits` gives each study's published folder, relative to the site's root."""
+def results_json(
+    audits: Sequence[Audit], deposits: Mapping[str, str] = MappingProxyType({}), root: Path | None = None
+) -> bytes:
+    """`deposits` gives each study's published folder, relative to the site's root.
+
+    With `root`, under which those folders already are, their files' checksums are recorded for `verify`.
+    """
     sections: dict[str, Iterable[Iterable[Any]]] = {
-        "studies": [[_study(audit, deposits.get(audit.deposit.id)) for audit in audits]],
+        "studies": [[_study(audit, deposits.get(audit.deposit.id), root) for audit in audits]],
         "values": (entries(audit.deposit.id, results) for audit in audits for results in audit.results),
         "claims": ([_claim(audit.deposit.id, checked) for checked in audit.claims] for audit in audits),
     }
@@ -77,13 +84,17 @@ def _claim(study: str, checked: Checked) -> dict[str, Any]:
     return {name: field for name, field in fields.items() if field is not None}
 
 
-def _study(audit: Audit, folder: str | None) -> dict[str, Any]:
-    deposit = audit.deposit
-    return {
+def _study(audit: Audit, folder: str | None, root: Path | None) -> dict[str, Any]:
+    deposit, spec = audit.deposit, audit.deposit.spec
+    study = {
         "study": deposit.id,
         "evidence": audit.results[0].evidence,
-        "conventions": msgspec.structs.asdict(deposit.spec.conventions),
+        "conventions": msgspec.structs.asdict(spec.conventions),
         "inputs": [{"name": read.name, "size": read.size, "sha256": read.sha256} for read in deposit.inputs],
-        "publish": deposit.spec.publish,
-        **({} if folder is None else {"deposit": folder}),
+        "publish": spec.publish,
     }
+    if folder is not None and (spec.publish != "nothing" or spec.counts is not None):
+        study["deposit"] = folder
+        if root is not None:
+            study["published"] = checksums.present(root / folder)
+    return study

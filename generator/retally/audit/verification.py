@@ -19,28 +19,46 @@ def verify(site: Path) -> Comparison:
         raise refuse("is a link, and verify reads only the site's own files.", file=results_file.NAME)
     published = compare.read_results(site)
     comparison = Comparison()
-    _check_files(site, comparison)
+    present = _check_files(site, comparison)
+    if not published.ids():
+        comparison.differences.append(f"file {results_file.NAME}: holds no study")
     described = {study.study: study for study in published.studies}
     for name in published.ids():
         study = described.get(name, StudyEntry(name))
         if study.deposit is not None:
+            comparison.differences += _changed_inputs(study, present)
             _recompute(site, study.deposit, published.only([name]), comparison)
-        if study.publish == "nothing" and study.deposit is None:
+        elif study.publish == "nothing":
             comparison.unverifiable.append(name)
             comparison.notes.append(f"{name}: unverifiable, because the study withholds its per-case data.")
-        elif study.deposit is None:
+        else:
             comparison.differences.append(f"study {name}: {results_file.NAME} names no deposit for it")
     return comparison
 
 
-def _check_files(site: Path, comparison: Comparison) -> None:
+def _changed_inputs(study: StudyEntry, present: dict[str, str]) -> list[str]:
+    """Against results.json, so that an edit shows even if the list of checksums was rewritten to match."""
+    if study.published is None:
+        return []
+    prefix = f"{study.deposit}/"
+    now = {name.removeprefix(prefix): digest for name, digest in present.items() if name.startswith(prefix)}
+    return [
+        f"input {study.study}: {prefix}{name} is "
+        + ("not the file that was published" if name in now else "missing")
+        for name, digest in study.published.items()
+        if now.get(name) != digest
+    ]
+
+
+def _check_files(site: Path, comparison: Comparison) -> dict[str, str]:
+    """Returns the checksums of the files that are there now."""
     try:
         listed, present = checksums.listed(site), checksums.present(site)
     except OSError as error:
         raise refuse(f"cannot be read: {error.strerror}.", file=error.filename) from None
     if listed is None:
         comparison.differences.append(f"file {checksums.NAME}: missing or damaged, so no file was checked")
-        return
+        return present
     for name, digest in listed.items():
         if present.get(name) != digest:
             comparison.differences.append(f"file {name}: {'changed' if name in present else 'missing'}")
@@ -49,6 +67,7 @@ def _check_files(site: Path, comparison: Comparison) -> None:
     if added := [name for name in present if name not in listed]:
         more = f" and {len(added) - 10:,} more" if added[10:] else ""
         comparison.notes.append(f"Not part of the site as built: {', '.join(added[:10])}{more}.")
+    return present
 
 
 def _recompute(site: Path, folder: str, published: ResultsFile, comparison: Comparison) -> None:
