@@ -29,16 +29,15 @@ AT_THRESHOLD = (
 
 
 @contextmanager
-def collecting(figures: Figures) -> Iterator[Sheet]:
-    """A blank sheet, whose values end up in `figures`."""
-    sheet = Sheet({})
-    yield sheet
+def collecting() -> Iterator[tuple[Sheet, Figures]]:
+    """A blank sheet, and the figures that its values become at the end of the block."""
+    sheet, figures = Sheet({}), Figures()
+    yield sheet, figures
     figures |= {key.metric: value for key, value in sheet.values.items()}
 
 
 def at_counts(counts: FourCounts, positives: int, negatives: int) -> Figures:
-    figures: Figures = {}
-    with collecting(figures) as sheet:
+    with collecting() as (sheet, figures):
         write_threshold(sheet, counts, positives, negatives)
     return figures
 

@@ -60,6 +60,8 @@ class Columns(NamedTuple):
 
 
 Part = Sentence | Tile | Meter | Scale | Dots | Columns
+percent_text = "{}%".format
+PERCENTS = Scale(("0%", "50%", "100%"))
 
 
 @lru_cache(maxsize=2**12)

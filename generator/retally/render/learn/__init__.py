@@ -1,9 +1,16 @@
-"""The derivations, the glossary and the lessons."""
+"""The lessons, the derivations and the glossary."""
 
 from retally.render.learn.glossary import write_glossary
-from retally.render.page import Publication
+from retally.render.learn.lessons import write_lessons
+from retally.render.learn.prose import typeset
+from retally.render.learn.worked import examples
+from retally.render.page import DERIVATIONS, Page, Publication
 
 
 def write(publication: Publication) -> None:
     """Add the teaching pages. Lessons link to the study pages that the publication already holds."""
+    write_lessons(publication)
+    page = Page(publication, DERIVATIONS, "Derivations", ("Learn",))
+    page.use("learn.css")
+    page.write("learn/derivations", typeset=typeset, **examples())
     write_glossary(publication)

@@ -1,0 +1,143 @@
+"""The lessons, and their index."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from retally.analysis.teaching_studies import sign_in_review, three_temperaments
+from retally.render.controls.consequences import weights_control
+from retally.render.controls.control import Control
+from retally.render.controls.scores import prevalence_control, threshold_control
+from retally.render.learn import counting, forecasts, periods
+from retally.render.learn.prose import typeset
+from retally.render.learn.worked import examples
+from retally.render.page import DERIVATIONS, Page, Publication
+
+FOLDER = "learn/lessons"
+_SECTION = ("Learn", "Lessons")
+
+
+class Lesson(NamedTuple):
+    name: str
+    title: str
+    question: str
+    control: Callable[[], Control | None]
+    study_page: str  # the last part of the folder of the study page with the same measure
+    derivation: str
+
+
+LESSONS = (
+    Lesson(
+        "validity",
+        "Validity and denominators",
+        "What does an unusable answer do to accuracy?",
+        counting.validity,
+        "validity",
+        "accuracy",
+    ),
+    Lesson(
+        "wilson",
+        "Wilson intervals",
+        "How well does a count pin an accuracy down?",
+        counting.wilson,
+        "accuracy",
+        "wilson",
+    ),
+    Lesson(
+        "brier",
+        "Brier loss",
+        "What does a probability forecast cost?",
+        forecasts.brier,
+        "probability",
+        "brier",
+    ),
+    Lesson(
+        "auroc", "AUROC pairs", "Is an arm surer when it is right?", forecasts.auroc, "probability", "auroc"
+    ),
+    Lesson(
+        "reliability",
+        "Reliability",
+        "Does “90% sure” come true nine times in ten?",
+        forecasts.reliability,
+        "probability",
+        "reliability",
+    ),
+    Lesson(
+        "resampling",
+        "Paired resampling",
+        "Is one arm ahead by more than the luck of the cases?",
+        counting.resampling,
+        "paired",
+        "bootstrap",
+    ),
+    Lesson(
+        "latency",
+        "Latency quantiles",
+        "Why report both the median and the 95th percentile?",
+        counting.latency,
+        "latency",
+        "latency",
+    ),
+    Lesson(
+        "tolerance",
+        "Sum tolerance",
+        "How close to 1 must probabilities add up?",
+        forecasts.tolerance,
+        "validity",
+        "sum-tolerance",
+    ),
+    Lesson(
+        "weights",
+        "Consequence weights",
+        "Which arm is best when mistakes differ in cost?",
+        lambda: weights_control(three_temperaments()),
+        "consequences",
+        "consequences",
+    ),
+    Lesson(
+        "threshold",
+        "Moving a threshold",
+        "What does a stricter threshold buy, and at what price?",
+        lambda: threshold_control(sign_in_review()),
+        "thresholds",
+        "thresholds",
+    ),
+    Lesson(
+        "prevalence",
+        "Changing prevalence",
+        "Why are most flags false when the event is rare?",
+        lambda: prevalence_control(sign_in_review(), "Middle"),
+        "thresholds",
+        "prevalence",
+    ),
+    Lesson(
+        "precision-fell",
+        "Why precision fell",
+        "Did the model get worse, or did something else move?",
+        periods.precision_fell,
+        "slices",
+        "precision-change",
+    ),
+)
+
+
+def write_lessons(publication: Publication) -> None:
+    study_pages = [page for page in publication.pages if page.results]
+    Page(publication, FOLDER, "Lessons", _SECTION).write("learn/lessons", lessons=LESSONS, folder=FOLDER)
+    for lesson in LESSONS:
+        page = Page(publication, f"{FOLDER}/{lesson.name}", lesson.title, _SECTION)
+        page.use("learn.css")
+        control = lesson.control()
+        assert control
+        page.write(
+            "learn/lesson",
+            lesson=lesson,
+            control=control.on(page),
+            derivation=page.link("the derivation", DERIVATIONS, lesson.derivation),
+            studies=[
+                page.link(": ".join(filter(None, [", ".join(other.section), other.title])), other.folder)
+                for other in study_pages
+                if other.folder.endswith(f"/{lesson.study_page}")
+            ],
+            typeset=typeset,
+            **examples(),
+        )
