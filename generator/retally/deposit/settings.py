@@ -195,7 +195,7 @@ def _check_source(source: Source, at: Steps, spec: Spec) -> Iterator[Flaw]:
             "only `probabilities` can capture {label}.",
             "For a column per task, use {task}.",
         )
-    if source.latency_unit != "ms" and "latency" not in source.fields and source.format == "table":
+    if source.latency_unit != "ms" and "latency" not in source.fields and source.format in ("", "table"):
         yield (
             (*at, "latency_unit"),
             "`latency_unit` has no column to apply to.",

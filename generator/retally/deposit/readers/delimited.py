@@ -21,6 +21,7 @@ from retally.errors import refuse
 
 _DELIMITERS = ",;\t|"
 _SHORT_ROWS = 2**19  # Arrow reads 32 blocks ahead, so blocks are small unless rows need more
+_GROUP_BYTES = 2**24
 csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_BYTES))
 
 
@@ -103,9 +104,10 @@ def _read_cells(file: File, shape: _Shape, chosen: list[int], block: int) -> Any
     batches, size = [], 0
     with open_bytes(file) as stream, suppress(pa.ArrowException, UnicodeError):
         reader = pa.csv.open_csv(stream, *options)
-        for batch in reader:
-            batches.append(batch)
-            size += batch.num_rows
+        # Memory comes back sooner from a few large buffers than from many small ones.
+        while group := list(islice(reader, max(_GROUP_BYTES // block, 1))):
+            batches.append(pa.concat_batches(group))
+            size += batches[-1].num_rows
             check_size(file.name, size, len(included))
         return pa.Table.from_batches(batches, reader.schema)
     return None

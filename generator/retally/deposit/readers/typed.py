@@ -35,6 +35,7 @@ def read_parquet(file: File, wanted: Wanted) -> Table:
             parts: dict[str, list[Any]] = {name: [] for name in chosen}
             size = 0
             for batch in reader.iter_batches(2**14, columns=chosen):
+                batch.validate(full=True)
                 size += batch.nbytes  # a dictionary can make a small file hold any amount of text
                 check_unpacked(file, size, limits.UNPACKED_BYTES)
                 for name in chosen:
