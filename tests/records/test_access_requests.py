@@ -1,6 +1,8 @@
 """The flagship study's bank is reproducible, follows its policy and was kept apart from other cases."""
 
+import hashlib
 import importlib
+import json
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -87,3 +89,14 @@ def test_training_bank_shares_no_phrase_with_the_bank(case_banks: ModuleType) ->
     study_phrases = phrases_in(case_banks.load_phrasebook(case_banks.STUDY_BANK))
     training_phrases = phrases_in(case_banks.load_phrasebook(case_banks.TRAINING_BANK))
     assert study_phrases & training_phrases == set()
+
+
+def test_every_arm_answered_the_frozen_bank_once(case_banks: ModuleType) -> None:
+    run = json.loads((STUDY / "run.json").read_text(encoding="utf-8"))
+    assert run["cases_sha256"] == hashlib.sha256((STUDY / "cases.csv").read_bytes()).hexdigest()
+    assert set(run["arms"]) == {path.stem for path in (STUDY / "responses").glob("*.jsonl")}
+    case_ids = [case.case for case in case_banks.read_cases(STUDY / "cases.csv")]
+    for arm in run["arms"]:
+        lines = (STUDY / "responses" / f"{arm}.jsonl").read_text(encoding="utf-8").splitlines()
+        answered = [(record["arm"], record["case"]) for record in map(json.loads, lines)]
+        assert answered == [(arm, case_id) for case_id in case_ids]
