@@ -19,7 +19,8 @@ def build(study):
     site = study.parent / "site"
     [deposit] = load([study])
     publish(deposit, site / DEPOSIT, anonymous=False)
-    (site / "results.json").write_bytes(results_json([audit(deposit)], {deposit.id: DEPOSIT}, site))
+    published = {deposit.id: checksums.present(site / DEPOSIT)}
+    (site / "results.json").write_bytes(results_json([audit(deposit)], {deposit.id: DEPOSIT}, published))
     (site / "index.html").write_text("<p>80.0%</p>")
     checksums.write(site)
     return site

@@ -1,13 +1,11 @@
 """Writes results.json, format 1."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
 import msgspec
 
-from retally.audit import checksums
 from retally.audit.claims import Audit
 from retally.audit.verdicts import Checked
 from retally.results import Results
@@ -40,14 +38,13 @@ class Entry(msgspec.Struct, omit_defaults=True, gc=False):
 
 
 def results_json(
-    audits: Sequence[Audit], deposits: Mapping[str, str] = MappingProxyType({}), root: Path | None = None
+    audits: Sequence[Audit],
+    deposits: Mapping[str, str] = MappingProxyType({}),
+    published: Mapping[str, Mapping[str, str]] = MappingProxyType({}),
 ) -> bytes:
-    """`deposits` gives each study's published folder, relative to the site's root.
-
-    With `root`, under which those folders already are, their files' checksums are recorded for `verify`.
-    """
+    """By study: `deposits` has its folder, relative to the site's root, and `published` its checksums."""
     sections: dict[str, Iterable[Iterable[Any]]] = {
-        "studies": [[_study(audit, deposits.get(audit.deposit.id), root) for audit in audits]],
+        "studies": [[_study(audit, deposits, published) for audit in audits]],
         "values": (entries(audit.deposit.id, results) for audit in audits for results in audit.results),
         "claims": ([_claim(audit.deposit.id, checked) for checked in audit.claims] for audit in audits),
     }
@@ -84,7 +81,9 @@ def _claim(study: str, checked: Checked) -> dict[str, Any]:
     return {name: field for name, field in fields.items() if field is not None}
 
 
-def _study(audit: Audit, folder: str | None, root: Path | None) -> dict[str, Any]:
+def _study(
+    audit: Audit, deposits: Mapping[str, str], published: Mapping[str, Mapping[str, str]]
+) -> dict[str, Any]:
     deposit, spec = audit.deposit, audit.deposit.spec
     study = {
         "study": deposit.id,
@@ -93,8 +92,8 @@ def _study(audit: Audit, folder: str | None, root: Path | None) -> dict[str, Any
         "inputs": [{"name": read.name, "size": read.size, "sha256": read.sha256} for read in deposit.inputs],
         "publish": spec.publish,
     }
-    if folder is not None and (spec.publish != "nothing" or spec.counts is not None):
-        study["deposit"] = folder
-        if root is not None:
-            study["published"] = checksums.present(root / folder)
+    if deposit.id in deposits and (spec.publish != "nothing" or spec.counts is not None):
+        study["deposit"] = deposits[deposit.id]
+        if deposit.id in published:
+            study["published"] = published[deposit.id]
     return study

@@ -9,6 +9,7 @@ from retally.deposit.settings import Flaw, Steps
 from retally.errors import PROBLEMS_SHOWN, suggest
 from retally.spec import Spec
 from retally.study import Study
+from retally.values import INVALID
 
 _IDS_SUGGESTED_FROM = 2_000
 
@@ -18,7 +19,8 @@ def check_names(spec: Spec, studies: Sequence[Study]) -> Iterator[Flaw]:
     arms = list(dict.fromkeys(arm.name for study in studies for arm in study.arms))
     labels = list(dict.fromkeys(label for study in studies for label in study.labels))
     for name, group in spec.consequences.items():
-        yield from _unknown(("consequences", name), "a label", (*group.decision, *group.reference), labels)
+        yield from _unknown(("consequences", name), "a label", group.decision, [*labels, INVALID])
+        yield from _unknown(("consequences", name), "a label", group.reference, labels)
     yield from _unknown(("arms",), "an arm", spec.arms, arms)
     yield from _unknown(("contract", "arms"), "an arm", spec.contract.arms, arms)
     for contract in (spec.contract, *spec.contract.arms.values()):

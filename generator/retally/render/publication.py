@@ -26,11 +26,11 @@ def deposit_folders(ids: Sequence[str]) -> dict[str, str]:
 def write_publication(
     publication: Publication,
     audits: Sequence[Audit],
-    carried: dict[str, list[str]],
+    carried: dict[str, dict[str, str]],
     manual: str | None,
     draw: Callable[[list[Drawing]], None],
 ) -> None:
-    """`carried` has each study's published files, and `manual` is the folder of a manual, if any.
+    """`carried` has each study's published files and their checksums. `manual` is a manual's folder, if any.
 
     `draw` gets the charts as soon as they are known.
     """
@@ -40,12 +40,12 @@ def write_publication(
     ]
     studies.sort(key=lambda study: (list(Evidence).index(study.evidence), study.slug))
     for study in counting(studies, "Writing pages"):
-        study.write(folders[study.deposit.id], carried[study.deposit.id])
+        study.write(folders[study.deposit.id], list(carried[study.deposit.id]))
         draw(publication.drawings)
     learn.write(publication)
     draw(publication.drawings)
     _write_front_page(publication, studies, manual)
-    publication.files["results.json"] = results_json(audits, folders)
+    publication.files["results.json"] = results_json(audits, folders, carried)
     publication.files |= _assets()
 
 

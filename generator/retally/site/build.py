@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from retally.audit import Audit, audit
+from retally.audit import Audit, audit, checksums
 from retally.deposit import load, publish
 from retally.progress import notice, status
 from retally.render.markup import escape, escape_plain, form_of, put_back, set_aside
@@ -96,12 +96,11 @@ def _staged(request: Request, painter: Painter) -> Iterator[_Staged]:
         _write(folder, painter.collect())
 
 
-def _carry(deposits: Sequence[Deposit], scratch: Path, anonymous: bool) -> dict[str, list[str]]:
+def _carry(deposits: Sequence[Deposit], scratch: Path, anonymous: bool) -> dict[str, dict[str, str]]:
     folders, carried = deposit_folders([deposit.id for deposit in deposits]), {}
     for deposit in deposits:
         publish(deposit, folder := scratch / folders[deposit.id], anonymous=anonymous)
-        files = (path for path in folder.rglob("*") if path.is_file())
-        carried[deposit.id] = sorted(path.relative_to(folder).as_posix() for path in files)
+        carried[deposit.id] = checksums.present(folder)
     return carried
 
 
