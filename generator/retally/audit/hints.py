@@ -11,13 +11,14 @@ from retally.audit.verdicts import agrees, value_at, within_chance
 from retally.catalogue import metric_of
 from retally.results import Results
 from retally.study import Claim
-from retally.values import Key, Value
+from retally.values import Key
 
 _FEWEST_DIGITS = 2
 _MOST_HINTS = 3
 _NAMED = 2  # readings of one kind
-# Readings that give more than _CROWD of the _NEAR figures on each side would match by chance too often.
-_NEAR, _CROWD = 20, 8
+# A kind of reading that gives a crowd of the figures near the printed one would match too often by chance.
+_NEAR = 20  # steps of the last digit, on each side
+_CROWD, _CROWD_OF_SHORT_FIGURES = 8, 3
 _INPUT_ROUNDING = 0.02
 _FROM_ROUNDED_FIGURES = ("latency_ratio", "brier_skill", "case_brier", "ece")
 
@@ -86,12 +87,14 @@ def _match(printed: Printed, family: Family, results: Results, claimed: Key) -> 
     close = np.flatnonzero(gaps <= step + 1e-9 * abs(amount)).tolist()
     if printed.fraction:
         close = list(range(len(gaps))) if metric_of(claimed).unit == "count" else close
-    elif close and len(set(np.rint(family.low[gaps <= _NEAR * step] / step).tolist())) > _CROWD:
-        return None
+    elif close:
+        crowd = _CROWD if printed.digits > _FEWEST_DIGITS else _CROWD_OF_SHORT_FIGURES
+        if len(set(np.rint(family.low[gaps <= _NEAR * step] / step).tolist())) > crowd:
+            return None
     truncates = results.study.spec.conventions.rounding == "truncate"
     found = []
     for reading in (family.readings[index] for index in close):
-        value: Value = value_at(reading.results, reading.key)
+        value = value_at(reading.results, reading.key)
         if agrees(printed, reading.results, reading.key) or within_chance(printed, value, truncate=truncates):
             found.append(reading)
             if len(found) > _NAMED:
