@@ -14,6 +14,7 @@ class Axis(NamedTuple):
     span: tuple[float, float] | None = None
     scale: Literal["linear", "log"] = "linear"
     percent: bool = False  # the numbers are fractions of 1
+    points: bool = False  # ... and are differences, so they get no percent sign
 
 
 class Series(NamedTuple):

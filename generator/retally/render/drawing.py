@@ -122,8 +122,11 @@ def _figure(chart: Chart, stamp: str) -> Figure:
         axes.set_yticks([])
         axes.set_ylim(len(rows) - 0.5, -0.5)
         for place, name in enumerate(rows):
-            y = (bottom + plot * (1 - (place + 0.5) / len(rows))) / height
-            figure.text((left - 8) / width, y, name, ha="right", va="center")
+            middle = bottom + plot * (1 - (place + 0.5) / len(rows))
+            # Line by line, as only a single line stays right-aligned in the reader's own font.
+            for number, line in enumerate(name.split("\n")):
+                y = middle + 11 * ((_lines_in(name) - 1) / 2 - number)
+                figure.text((left - 8) / width, y / height, line, ha="right", va="center")
     if legend:
         # Labels are set afterwards, as matplotlib hides those that start with an underscore.
         box = figure.legend(handles, ["x" * len(name) for name in legend], loc="lower center", ncols=columns)
@@ -149,7 +152,7 @@ def _set_axis(axes: Axes, name: str, axis: Axis, whole_numbers: bool = False) ->
         low, high = axis.span
         room = 0 if axis.scale == "log" else (high - low) * 0.025
         axes.set(**{f"{name}lim": (low - room, high + room)})
-    factor, sign = (100, "%") if axis.percent else (1, "")
+    factor, sign = (100, "%" * (not axis.points)) if axis.percent else (1, "")
     target.set_major_formatter(
         FuncFormatter(lambda at, _: f"{round(at * factor, 10) + 0:,.10g}{sign}".replace("-", "−"))
     )

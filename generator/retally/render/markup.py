@@ -42,6 +42,7 @@ def as_text(value: object) -> Markup:
 
 
 def form_of(source: str, form: Form) -> str:
+    source = str(source)  # Markup would escape its own pieces as they are joined
     if form == "rich":
         return _BOTH.sub(r"\1", source)
     return re.sub(r"\n{3,}", "\n\n", _BOTH.sub(r"\2", source))

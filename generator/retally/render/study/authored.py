@@ -46,6 +46,8 @@ def write(
     held: list[Markup] = []
 
     def hold(value: object) -> str:
+        if not isinstance(value, str):
+            raise TypeError("only a value or a name can be printed.")
         held.append(as_text(value))
         return _HELD.format(len(held) - 1)
 

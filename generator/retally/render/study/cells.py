@@ -83,14 +83,12 @@ def listed(names: Iterable[str], most: int = 12) -> str:
 
 def gap_notes(cells: Iterable[Number], titles: dict[str, str]) -> list[str]:
     """Why each dash in a table is there."""
-    reasons: dict[tuple[str, bool], dict[str, list[str]]] = {}
+    missing: dict[tuple[str, str], list[str]] = {}
     for key, value, _ in cells:
         if value.undefined and key.metric in titles:
-            by_arm = reasons.setdefault((value.undefined, value.lacking), {})
-            by_arm.setdefault(key.arm or "", []).append(titles[key.metric])
-    return [
-        f"— {listed(dict.fromkeys(title for named in by_arm.values() for title in named))} for "
-        f"{listed(by_arm)}: "
-        f"{'not derivable; ' if lacks else 'undefined; '}{reason}."
-        for (reason, lacks), by_arm in reasons.items()
-    ]
+            reason = f"{'not derivable' if value.lacking else 'undefined'}; {value.undefined}"
+            missing.setdefault((reason, key.arm or ""), []).append(titles[key.metric])
+    alike: dict[tuple[str, str], list[str]] = {}
+    for (reason, arm), names in missing.items():
+        alike.setdefault((reason, listed(names)), []).append(arm)
+    return [f"— No {names} for {listed(arms)}: {reason}." for (reason, names), arms in alike.items()]

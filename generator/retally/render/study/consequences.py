@@ -5,7 +5,7 @@ from retally.render import controls
 from retally.render.charts import SERIES_PER_CHART, Axis, Bars
 from retally.render.page import Page
 from retally.render.study.cells import amount, arms_with, batches, leading_pairs, listed
-from retally.render.tables import Cell, Column, Piece, Table
+from retally.render.tables import Aside, Cell, Column, Piece, Table
 from retally.results import Group, Pair, Results
 from retally.values import INVALID
 
@@ -39,7 +39,7 @@ def write(page: Page, results: Results) -> None:
     page.write(
         "study/consequences",
         meanings=Table("The groups.", columns, meanings),
-        counts=_counts(page, arms, groups),
+        counts=_counts(page, arms, results.groups),
         chart=_chart(results, arms, groups),
         swaps=pairs and len(groups) <= _GROUPS_COMPARED and _swaps(page, pairs, groups),
         has_pairs=bool(pairs),
@@ -48,25 +48,33 @@ def write(page: Page, results: Results) -> None:
 
 
 def _members(results: Results, group: Group) -> str:
-    names = [*results.study.labels, INVALID]
-    references, decisions = (
-        ([names[at] for at in sorted(set(places))] for places in zip(*group.cells, strict=True))
-        if group.cells
-        else ([], [])
-    )
+    labels = results.study.labels
+    references = [label for row, label in enumerate(labels) if any(row == cell[0] for cell in group.cells)]
+    decisions = [
+        name
+        for column, name in enumerate([*labels, INVALID])
+        if any(column == cell[1] for cell in group.cells)
+    ]
     if not references:
         return "nothing"
-    whose = "any reference" if len(references) == len(names) - 1 else "reference " + " or ".join(references)
-    if len(references) > 3 and set(references) == set(names[:-1]) - set(decisions):
-        whose = "any other reference" if INVALID not in decisions else whose
-    return f"{whose}, decided {' or '.join(decisions)}"
+    whose = "any reference" if len(references) == len(labels) else "reference " + " or ".join(references)
+    if len(references) > 3 and len(references) + len(decisions) == len(labels) == len(
+        {*references, *decisions} - {INVALID}
+    ):
+        whose = "any other reference"
+    wrongly = "wrongly " * (len(group.cells) < len(references) * len(decisions))
+    return f"{whose}, {wrongly}decided {' or '.join(decisions)}"
 
 
-def _counts(page: Page, arms: list[str], groups: list[str]) -> list[Table]:
+def _counts(page: Page, arms: list[str], groups: dict[str, Group]) -> list[Table]:
     tables = []
     for batch in batches(arms, 6):
         rows: list[list[Cell]] = [
-            [name, *(page.number("consequence", arm, label=name) for arm in batch)] for name in groups
+            [
+                [name, Aside([group.description])] if group.description else name,
+                *(page.number("consequence", arm, label=name) for arm in batch),
+            ]
+            for name, group in groups.items()
         ]
         rows.append(["Weighted total", *(page.number("weighted_consequence", arm) for arm in batch)])
         note = "The counts are unweighted. The total uses the weights below, and is an illustration."
@@ -100,7 +108,7 @@ def _swaps(page: Page, pairs: list[Pair], groups: list[str]) -> Table:
                 formula += [
                     sign,
                     cell._replace(text=cell.text.removeprefix(MINUS)),
-                    f"\N{NO-BREAK SPACE}w({name})",
+                    f"\N{NO-BREAK SPACE}w({name.strip('()')})",
                 ]
         swaps = (page.number("swap_weight", arm, versus=versus, label=name) for name in groups)
         rows.append([arm, versus, formula or "0", *swaps])

@@ -8,12 +8,13 @@ from markupsafe import Markup
 from retally.catalogue import metric_of
 from retally.display import show
 from retally.render.markup import as_text, sentence
-from retally.render.study.cells import amount, arms_with, by_accuracy
+from retally.render.study.cells import amount, arms_with, by_accuracy, listed
 from retally.results import Pair, Results
 from retally.values import Key
 
 Cite = Callable[..., Markup]
 _ALPHA = 0.05
+_CONTRASTS = 3
 
 
 def headline(results: Results, linking: Cite | None = None) -> list[Markup]:
@@ -27,7 +28,16 @@ def headline(results: Results, linking: Cite | None = None) -> list[Markup]:
     ranked = by_accuracy(results)
     planned = [pair for pair in results.pairs if pair.prespecified and {*pair[:2]} <= {*ranked}]
     if planned:
-        return [_comparison(results, pair, cite) for pair in planned[:3]]
+        found = [_comparison(results, pair, cite) for pair in planned[:_CONTRASTS]]
+        if len(planned) > _CONTRASTS:
+            found.append(
+                sentence("These are the first {} of {} prespecified contrasts.", _CONTRASTS, len(planned))
+            )
+        if all(ranked[0] not in pair for pair in planned):
+            found.append(
+                sentence("The highest accuracy, {}, is that of {}.", cite("accuracy", ranked[0]), ranked[0])
+            )
+        return found
     if len(ranked) > 1:
         return [_comparison(results, Pair(ranked[0], ranked[1]), cite)]
     if ranked:
@@ -59,18 +69,19 @@ def _comparison(results: Results, pair: Pair, cite: Cite) -> Markup:
     else:
         finding = sentence("**{} is ahead of {}, but the evidence is weak.**", arm, versus)
         caveat = "The interval excludes zero, but the exact test, adjusted for the other contrasts, does not."
-    if planned:
-        choice = "This contrast was prespecified."
-    elif len(results.arms) > 2:
-        choice = (
-            f"These are the two most accurate of {len(results.arms)} arms, "
-            "picked after the results were known."
-        )
-    else:
-        choice = ""
+    choice = "This contrast was prespecified." if planned else _how_picked(results, versus)
     ends = (cite(f"accuracy_difference{end}", arm, versus=versus) for end in ("", "_low", "_high"))
     difference = sentence("The paired difference is {} (95% interval {} to {}).", *ends)
     return sentence("{} {} {} {}", finding, scores, difference, f"{caveat} {choice}".strip())
+
+
+def _how_picked(results: Results, second: str) -> str:
+    if len(results.arms) == 2:
+        return ""
+    scores = {arm: amount(results, "accuracy", arm) for arm in results.arms}
+    level = [arm for arm in by_accuracy(results)[2:] if scores[arm] == scores[second]]
+    picked = f"This pair was picked after the results were known, as the most accurate of {len(scores)} arms."
+    return f"{picked} The accuracy of {listed(level, 4)} equals that of {second}." if level else picked
 
 
 def _one_arm(results: Results, arm: str, cite: Cite) -> Markup:

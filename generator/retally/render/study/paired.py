@@ -31,17 +31,19 @@ def write(page: Page, results: Results) -> None:
         "study/paired",
         pairs=len(pairs),
         drawn=len(drawn),
+        planned=any(pair.prespecified for pair in drawn),
         all_pairs=len(results.pairs),
         uses_normal_limit=any(method and "normal" in method for method in methods),
         accuracy=_accuracy(page, results, pairs),
         joint=_joint(page, pairs),
         brier=_brier(page, results, pairs),
         accuracy_chart=_forest(
-            results, drawn, "accuracy_difference", Axis("Accuracy of A minus B", percent=True)
+            results,
+            drawn,
+            "accuracy_difference",
+            Axis("Difference in accuracy (points)", percent=True, points=True),
         ),
-        brier_chart=_forest(
-            results, drawn, "brier_difference", Axis("Brier score of A minus B (below 0 favours A)")
-        ),
+        brier_chart=_forest(results, drawn, "brier_difference", Axis("Difference in Brier score")),
         agreements=agreements,
     )
 

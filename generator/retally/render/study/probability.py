@@ -26,7 +26,11 @@ def write(page: Page, results: Results) -> None:
         return
     shown = ["distribution_valid"] * ("brier_baseline" in shown) + shown
     cells = {arm: [page.number(metric, arm) for metric in shown] for arm in results.arms}
-    titles = {metric: _SCORES[metric].title for metric in shown[1:] or shown}
+    titles = {
+        metric: _SCORES[metric].title
+        for metric in shown
+        if metric not in ("distribution_valid", "brier_baseline")
+    }
     notes = gap_notes((cell for row in cells.values() for cell in row), titles)
     columns = [Column("Arm"), *(_SCORES[metric] for metric in shown)]
     stated = [arm.name for arm in results.study.arms if arm.confidence_stated]
@@ -35,6 +39,7 @@ def write(page: Page, results: Results) -> None:
         scores=shown
         and Table("Probability scores.", columns, [[arm, *row] for arm, row in cells.items()], notes),
         stated=stated and listed(stated),
+        all_stated=len(stated) == len(results.arms),
         reliability=[
             chart
             for arm, colour in colours(results, list(binned))

@@ -12,7 +12,7 @@ _TITLES = {
     "coverage": "coverage",
     "valid_accuracy": "valid-only accuracy",
     "balanced_accuracy": "balanced accuracy",
-    "brier": "Brier",
+    "brier": "Brier score",
     "brier_skill": "skill",
     "auroc": "AUROC",
     "latency_median": "median latency",
