@@ -9,6 +9,7 @@ from typing import Any
 from unicodedata import east_asian_width
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis as MplAxis
@@ -35,6 +36,7 @@ _DASHES: list[Any] = [
     (0, (9, 2)),
 ]
 _MARKERS = "os^Dvp"
+_SIDES = np.array([(0, 1), (0, -1), (1, 0), (-1, 0), (1, 1), (-1, 1), (1, -1), (-1, -1), (0, 2), (0, -2)])
 _FONTS = "system-ui, 'Segoe UI', Roboto, Helvetica, Arial, sans-serif"
 _STYLE: dict[Any, Any] = {
     "font.family": "DejaVu Sans", "font.size": 9.5, "text.color": INK, "text.parse_math": False,
@@ -185,23 +187,28 @@ def _lines(axes: Axes, chart: Lines) -> list[Artist]:
 
 
 def _tag_points(axes: Axes, chart: Lines) -> None:
-    """Write each tag above its point, or on another side if the edge or an earlier tag is in the way."""
+    """Write each tag on the side of its point where the least is in the way."""
+    if not any(series.tags for series in chart.series):
+        return
     axes.autoscale_view()
     frame = axes.get_window_extent()
-    taken: list[tuple[float, float, float]] = []
-    for series in chart.series:
-        for x, y, tag in zip(series.x, series.y, series.tags, strict=False):
-            across, up = axes.transData.transform((x, y))
-            half = _width(tag) * 0.45
-            across = min(max(across, frame.x0 + half), frame.x1 + 14 - half)
-            places = [
-                up + step for step in (9, -10, 19, -20, 29, -30) if frame.y0 + 4 < up + step < frame.y1 + 8
-            ]
-            free = (
-                p for p in places if all(abs(p - v) > 9 or abs(across - u) > half + w for u, v, w in taken)
-            )
-            taken.append((across, next(free, places[0] if places else up), half))
-            across, up = axes.transAxes.inverted().transform(taken[-1][:2])
+    points = [axes.transData.transform(np.c_[series.x, series.y]) for series in chart.series]
+    ink = [
+        placed
+        if series.style == "points"
+        else np.linspace(placed[:-1], placed[1:], 400 // len(placed) + 2).reshape(-1, 2)
+        for series, placed in zip(chart.series, points, strict=True)
+        if series.style != "guide"
+    ]
+    for series, placed in zip(chart.series, points, strict=True):
+        for point, tag in zip(placed, series.tags, strict=False):
+            half = np.array([_width(tag) * 0.45, 4.5])
+            places = point + _SIDES * (half + 4.5)
+            crossings = (abs(np.vstack(ink) - places[:, None]) < half + 2).all(axis=2).sum(axis=1)
+            is_outside = ((places - half < frame.min) | (places + half > frame.max + 12)).any(axis=1)
+            place = places[np.argmin(crossings + 1000 * is_outside)]
+            ink += [np.linspace(place + half * (-1, edge), place + half * (1, edge), 12) for edge in (-1, 1)]
+            across, up = axes.transAxes.inverted().transform(place)
             axes.text(across, up, one_line(tag), ha="center", va="center", size=8, transform=axes.transAxes)
 
 

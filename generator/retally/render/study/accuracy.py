@@ -2,10 +2,11 @@
 
 from retally.render.charts import SERIES_PER_CHART, Axis, Forest
 from retally.render.page import Page
-from retally.render.study.cells import INTERVAL_NAMES, amount, arms_with, colours, estimate, with_fraction
+from retally.render.study.cells import INTERVAL_NAMES, amount, colours, estimate, with_fraction
 from retally.render.study.matrices import confusion_table
 from retally.render.tables import Cell, Column, Table
 from retally.results import Results
+from retally.values import Key
 
 _RATES = {"precision": "Precision", "recall": "Recall", "specificity": "Specificity", "f1": "F1"}
 
@@ -14,8 +15,8 @@ def write(page: Page, results: Results) -> None:
     arms = [arm for arm in results.arms if amount(results, "accuracy", arm) is not None]
     if not arms:
         return
-    first = results.study.labels[0]
-    with_matrix = arms_with(results, "precision", label=first)
+    with_matrix = {key.arm for key in results.values if key.metric == "confusion"}
+    with_rates = {key.arm for key in results.values if key.metric in _RATES and key.threshold is None}
     page.write(
         "study/accuracy",
         chart=_chart(results, arms),
@@ -23,7 +24,8 @@ def write(page: Page, results: Results) -> None:
         baselines=_baselines(page, results),
         arms=[
             (arm, confusion_table(results, arm) if arm in with_matrix else None, _rates(page, results, arm))
-            for arm in arms_with(results, "recall", label=first)
+            for arm in results.arms
+            if arm in with_matrix | with_rates
         ],
         without=[arm for arm in results.arms if arm not in with_matrix],
     )
@@ -57,13 +59,18 @@ def _baselines(page: Page, results: Results) -> Table | None:
 
 def _rates(page: Page, results: Results, arm: str) -> Table:
     labels = results.study.labels
-    rates = [metric for metric in _RATES if not page.number(metric, arm, label=labels[0]).value.lacking]
+    rates = [
+        metric
+        for metric in _RATES
+        if any(not results[Key(metric, arm, label=label)].lacking for label in labels)
+    ]
     rows: list[list[Cell]] = []
     for label in labels:
         cells = [page.number(metric, arm, label=label) for metric in rates]
         rows.append([label, *(cell if cell.key.metric == "f1" else with_fraction(cell) for cell in cells)])
     if "f1" in rates:
-        rows.append(["Mean", "", page.number("balanced_accuracy", arm), "", page.number("macro_f1", arm)])
+        means = {"recall": page.number("balanced_accuracy", arm), "f1": page.number("macro_f1", arm)}
+        rows.append(["Mean", *(means.get(metric, "") for metric in rates)])
     return Table(
         f"Rates by label: {arm}.", [Column("Label"), *(Column(_RATES[name]) for name in rates)], rows
     )

@@ -74,11 +74,11 @@ def colours(results: Results, arms: Sequence[str]) -> Iterator[tuple[str, int]]:
     return ((arm, order.index(arm)) for arm in arms)
 
 
-def listed(names: Iterable[str], most: int = 12) -> str:
+def listed(names: Iterable[str], most: int = 12, joint: str = "and") -> str:
     *others, last = names
     if len(others) >= most:
         others, last = others[: most - 1], f"{len(others) - most + 2} more"
-    return f"{', '.join(others)} and {last}" if others else last
+    return f"{', '.join(others)} {joint} {last}" if others else last
 
 
 def gap_notes(cells: Iterable[Number], titles: dict[str, str]) -> list[str]:
@@ -90,5 +90,5 @@ def gap_notes(cells: Iterable[Number], titles: dict[str, str]) -> list[str]:
             missing.setdefault((reason, key.arm or ""), []).append(titles[key.metric])
     alike: dict[tuple[str, str], list[str]] = {}
     for (reason, arm), names in missing.items():
-        alike.setdefault((reason, listed(names)), []).append(arm)
+        alike.setdefault((reason, listed(names, joint="or")), []).append(arm)
     return [f"— No {names} for {listed(arms)}: {reason}." for (reason, names), arms in alike.items()]

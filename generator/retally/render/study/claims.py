@@ -33,27 +33,20 @@ def write(page: Page, claims: Sequence[Checked]) -> None:
 
 def claims_table(claims: Sequence[Checked], verdict: Verdict, most: int | None = None) -> Table:
     chosen = [checked for checked in claims if checked.verdict == verdict][:most]
-    has_remarks = any(checked.hint or checked.note for checked in chosen)
+    remarks = [" ".join(filter(None, [checked.hint, checked.note])) for checked in chosen]
+    are_alike = verdict != Verdict.DIFFERS and len(set(remarks)) == 1  # then one note says it for all
+    has_column = any(remarks) and not are_alike
     rows: list[list[Cell]] = []
-    for checked in chosen:
+    for checked, remark in zip(chosen, remarks, strict=True):
         key = checked.claim.key
         name: list[Piece] = [metric_of(key).title, *[Aside([where(key)])] * bool(key.coordinates())]
-        ours = (
-            "—"
-            if checked.value.amount is None or (checked.value.quoted and verdict != Verdict.DIFFERS)
-            else checked.recomputed
-        )
+        is_blank = checked.value.amount is None or verdict == Verdict.NOT_DERIVABLE
+        ours = Number(key, checked.value, "—" if is_blank else checked.recomputed)
         printed = Styled([checked.claim.printed], "is-wrong" * (verdict == Verdict.DIFFERS))
-        remark = " ".join(filter(None, [checked.hint, checked.note]))
-        rows.append(
-            [name, printed, Number(key, checked.value, ours), *[remark] * has_remarks, checked.claim.source]
-        )
-    remarks = [Column("Remark", is_text=True)] * has_remarks
-    columns = [
-        Column("Claim"),
-        Column("Printed"),
-        Column("Recomputed"),
-        *remarks,
-        Column("Source", is_text=True),
-    ]
-    return Table(_CAPTIONS[verdict], columns, rows)
+        rows.append([name, printed, ours, *[remark] * has_column, checked.claim.source])
+    columns = [Column("Claim"), Column("Printed"), Column("Recomputed")]
+    columns += [*[Column("Remark", is_text=True)] * has_column, Column("Source", is_text=True)]
+    notes = [f"For each of these: {remarks[0]}"] if are_alike and remarks[0] else []
+    if most and len(chosen) == most:
+        notes.append(f"At most {most} are shown here. The claims page has them all.")
+    return Table(_CAPTIONS[verdict], columns, rows, notes)

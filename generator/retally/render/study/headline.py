@@ -49,9 +49,11 @@ def _comparison(results: Results, pair: Pair, cite: Cite) -> Markup:
     arm, versus, planned = pair
     if (amount(results, "accuracy_difference", arm, versus=versus) or 0) < 0:
         arm, versus = versus, arm
-    low, holm = (
-        amount(results, name, arm, versus=versus) for name in ("accuracy_difference_low", "mcnemar_holm_p")
+    low, holm, exact = (
+        amount(results, name, arm, versus=versus)
+        for name in ("accuracy_difference_low", "mcnemar_holm_p", "mcnemar_p")
     )
+    p_value = exact if holm is None else holm  # counts may give one pair's test and not its family's
     scores = sentence(
         "{} gets {} of the cases right and {} gets {}.",
         arm,
@@ -59,16 +61,19 @@ def _comparison(results: Results, pair: Pair, cite: Cite) -> Markup:
         versus,
         cite("accuracy", versus),
     )
-    if low is None or holm is None:
+    if low is None or p_value is None:
         return sentence("{} The deposit cannot say whether that gap is more than chance.", scores)
     if low <= 0:
         finding = sentence("**These cases do not separate {} and {}.**", arm, versus)
         caveat = "The interval includes zero, which does not show that they are equally accurate."
-    elif holm < _ALPHA:
+    elif p_value < _ALPHA:
         finding, caveat = sentence("**{} is more accurate than {} on these cases.**", arm, versus), ""
     else:
         finding = sentence("**{} is ahead of {}, but the evidence is weak.**", arm, versus)
-        caveat = "The interval excludes zero, but the exact test, adjusted for the other contrasts, does not."
+        caveat = (
+            "The interval excludes zero, but McNemar's exact test, with any adjustment, "
+            "has p of 0.05 or more."
+        )
     choice = "This contrast was prespecified." if planned else _how_picked(results, versus)
     ends = (cite(f"accuracy_difference{end}", arm, versus=versus) for end in ("", "_low", "_high"))
     difference = sentence("The paired difference is {} (95% interval {} to {}).", *ends)

@@ -1,5 +1,7 @@
 """The confusion matrix and the agreement table, which must not look alike."""
 
+from math import inf
+
 from retally.render.tables import Cell, Column, Number, Styled, Table, number
 from retally.results import DENSE_LABELS, Pair, Results
 from retally.values import INVALID, Key
@@ -14,7 +16,8 @@ def confusion_table(results: Results, arm: str) -> Table:
     rows: list[list[Cell]] = []
     for label in labels:
         cells = _row(results, key._replace(label=label))
-        total = sum(cell.value.amount or 0 for cell in cells) or 1
+        is_whole = all(cell.value.amount is not None for cell in cells)
+        total = (is_whole and sum(cell.value.amount or 0 for cell in cells)) or inf  # or no shading
         shaded = (
             Styled(
                 [cell], "right" if cell.key.predicted == label else "wrong", (cell.value.amount or 0) / total

@@ -76,11 +76,13 @@ def _accuracy(page: Page, results: Results, pairs: list[Pair]) -> Table:
         "Holm's adjustment treats the two kinds as separate families."
         if planned
         else (
-            "No contrast was prespecified, so all are exploratory. "
+            "The study marks no contrast as prespecified, so all are exploratory. "
             "Holm's adjustment treats them as one family."
         ),
         "The intervals are not adjusted.",
     ]
+    if results.study.spec.counts:
+        notes.append("A dash needs joint counts that the deposit lacks; Holm's needs those of every pair.")
     if results.study.clusters is not None:
         notes.append(
             "They resample whole clusters. McNemar's test treats cases as independent, "

@@ -38,6 +38,9 @@ def write(page: Page, results: Results) -> None:
         "study/probability",
         scores=shown
         and Table("Probability scores.", columns, [[arm, *row] for arm, row in cells.items()], notes),
+        has_baseline="brier_baseline" in shown
+        and results.study.spec.conventions.baseline == "bank"
+        and amount(results, "brier_baseline") is not None,
         stated=stated and listed(stated),
         all_stated=len(stated) == len(results.arms),
         reliability=[
