@@ -17,6 +17,7 @@ from retally.values import Key, Value, undefined
 
 Figures = dict[str, Value]  # by metric
 COHORT = 10_000  # the number of cases that expected counts are for
+_FURTHEST = Decimal("1e15")  # some tools write the largest float for an infinite score
 AT_THRESHOLD = (
     *FourCounts._fields,
     "unscored",
@@ -52,6 +53,7 @@ def round_thresholds(results: Results, steps: int) -> list[float]:
     sweeps = results.curves.score.values()
     low = Decimal(repr(min(float(sweep.thresholds[1]) for sweep in sweeps)))  # the first is below every score
     high = Decimal(repr(max(float(sweep.thresholds[-1]) for sweep in sweeps)))
+    low, high = (min(max(end, -_FURTHEST), _FURTHEST) for end in (low, high))
     if low >= 0 and high <= 1:
         return [place / steps for place in range(steps + 1)]
     step = Context(2, ROUND_CEILING).divide(high - low or Decimal(1), steps - 1)

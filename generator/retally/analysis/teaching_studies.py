@@ -77,7 +77,7 @@ class Month(NamedTuple):
 
 
 _ATTEMPTS = 10_000
-_FALSE_POSITIVE_RATES = (10 / 990, 59 / 990)  # on known and on new devices
+_FALSE_POSITIVE_RATES = (79 / 7920, 119 / 1980)  # on known and on new devices
 
 
 def month_figures(month: Month) -> Figures:

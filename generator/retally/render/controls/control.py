@@ -105,7 +105,7 @@ def _input_html(one: Input, anchor: str) -> str:
     """Disabled until the script runs, since without it nothing would answer."""
     label, texts = escape(one.label), [escape(text) for text in one.options.values()]
     if len(texts) == 1:
-        return f'<p class="fixed">{label} <b>{texts[0]}</b></p>'
+        return f'<p class="fixed">{label}: <b>{texts[0]}</b></p>'
     common = f'name="{anchor}" autocomplete="off" disabled'
     if one.slides:
         return (

@@ -131,8 +131,9 @@ def part_markdown(part: Part) -> str:
         case Tile():
             line = f"{part.title}: {part.value}"
         case Meter():
-            working = " / ".join(filter(None, (part.top, part.bottom)))
-            line = f"{part.title}: {part.value}" + (working and f" ({working})")
+            terms = (f"({term})" if " " in term else term for term in (part.top, part.bottom))
+            working = " / ".join(terms) if part.bottom else part.top
+            line = f"{part.title}: {part.value}" + (working and f", from {working}")
         case _:
             return ""
     return f"- {escape_plain(line)}\n"

@@ -71,7 +71,9 @@ def _over_scores(results: Results) -> Control:
         below = max(bisect_right(edges, threshold) - 1, 0)
         above, tick = len(positives) - below, length(threshold - edges[0], edges[-1] - edges[0])
         return [
-            Columns(f"Scores of cases that are {positive}", positives, WARN * below + GOOD * above, (), tick),
+            Columns(
+                f"Scores where the reference is {positive}", positives, WARN * below + GOOD * above, (), tick
+            ),
             Columns("Scores of the other cases", negatives, QUIET * below + BAD * above, labels, tick),
             *_four_counts(figures[threshold]),
         ]
@@ -95,7 +97,7 @@ def _four_counts(at: Figures) -> list[Part]:
     def count(metric: str) -> str:
         return show(at[metric], "count")
 
-    sentence = "The study gives no counts for this arm at this threshold."
+    sentence = "The study does not give all of this arm's counts at this threshold."
     if at["flagged"].amount is not None:
         sentence = (
             f"Flagged for review: {count('flagged')}, of which {count('tp')} rightly. Missed: {count('fn')}."
@@ -179,7 +181,7 @@ def prevalence_control(results: Results, setting: str | None = None) -> Control 
             Sentence(f"In {COHORT:,} cases, expect {true} true flags and {false} false ones."),
         ]
 
-    note = f"It supposes that both {results.evidence} rates hold at any prevalence, which nothing here shows."
+    note = f"This supposes that the two {results.evidence} rates would hold at any prevalence."
     if len(rates) > _MOST_SETTINGS:
         note += f" These are the first {_MOST_SETTINGS} of {len(rates):,} settings."
     return Control(
@@ -188,7 +190,7 @@ def prevalence_control(results: Results, setting: str | None = None) -> Control 
         [
             choice("Setting", list(rates)[:_MOST_SETTINGS])._replace(start=setting),
             Input(
-                f"Share of cases that are {positive}",
+                f"Prevalence of {positive}",
                 dict(sorted(options.items())),
                 own.amount or None,
                 slides=True,

@@ -116,7 +116,7 @@ def resampling() -> Control:
                 zero,
             ),
             Sentence(
-                f"A leads by {show(figures['accuracy_difference'], 'points')}. The middle 95% of resamples "
+                f"A minus B is {show(figures['accuracy_difference'], 'points')}. The middle 95% of resamples "
                 f"runs from {ends}, which {'includes' if low <= 0 <= high else 'leaves out'} 0."
             ),
         ]
@@ -130,7 +130,7 @@ def resampling() -> Control:
 
 
 def latency() -> Control:
-    delays = (500, worked.DELAY, 2000)
+    delays = (250, worked.DELAY, 1000)
     longest = max(worked.request_times(1, max(delays)))
 
     def meter(title: str, value: Value, tone: str) -> Meter:

@@ -145,7 +145,7 @@ def tolerance() -> Control:
     def view(vector: str, decimals: int | None) -> list[Part]:
         check = checks[decimals][_VECTORS.index(vector)]
         gap, tone = abs(check.total - 1), GOOD if check.passes else BAD
-        allowed = f"{check.allowed.normalize():f}"
+        allowed = f"{check.allowed.normalize():g}"
         return [
             Tile("Sum", f"{check.total:f}", QUIET),
             Tile("Distance from 1", f"{gap:f}", QUIET),

@@ -1,10 +1,10 @@
 """The catalogue of metrics, as a page."""
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from retally.catalogue import Metric, metrics
-from retally.render.markup import both, escape, escape_plain
-from retally.render.maths import mathml
+from retally.render.markup import both
+from retally.render.maths import block
 from retally.render.page import DERIVATIONS, GLOSSARY, Page, Publication
 from retally.render.working import glossary_anchor
 
@@ -33,27 +33,24 @@ def write_glossary(publication: Publication) -> None:
 
 
 def _entries(page: Page, entries: list[Metric]) -> Markup:
+    """Raw HTML, which Markdown passes over. It is in pieces so that its words reach the search index."""
     html_target, twin_target = (page.page_href(DERIVATIONS, suffix=suffix) for suffix in ("html", "md"))
-    html = plain = ""
+    pieces = [both('<div class="glossary">', "")]
     for metric in entries:
-        anchor, coordinates = glossary_anchor(metric), ", ".join(metric.coordinates) or "none"
-        title = metric.title + " at a threshold" * (
-            "threshold" in metric.coordinates and metric.unit == "share"
-        )
-        formula = (
-            metric.formula and f'<div class="formula" tabindex="0">{mathml(metric.formula, "block")}</div>'
-        )
-        html += (
-            f'<div class="entry" id="{anchor}"><h3>{escape(title)}</h3>'
-            f"<p>{escape(metric.question)}</p>{formula}"
-            f'<p class="facts"><code>{escape(metric.name)}</code> Coordinates: {coordinates}. '
-            f"Eligible: {escape(metric.eligible)}. "
-            f'<a href="{html_target}#{metric.derivation}">Derivation</a></p></div>'
-        )
-        plain += (
-            f'### <a id="{anchor}"></a>{escape_plain(title)}\n\n{escape_plain(metric.question)}\n\n'
-            + (metric.formula and f"$$\n{metric.formula}\n$$\n\n")
-            + f"`{metric.name}`. Coordinates: {coordinates}. Eligible: {escape_plain(metric.eligible)}. "
-            f"[Derivation]({twin_target}#{metric.derivation})\n\n"
-        )
-    return both(f'<div class="glossary">{html}</div>', plain.rstrip())
+        anchor, title = glossary_anchor(metric), metric.title
+        if "threshold" in metric.coordinates and metric.unit == "share":
+            title += " at a threshold"
+        facts = f"Coordinates: {', '.join(metric.coordinates) or 'none'}. Eligible: {metric.eligible}."
+        pieces += [
+            both(
+                f'<div class="entry"><h3 id="{anchor}">{escape(title)}</h3><p>{escape(metric.question)}</p>',
+                f'### {title} <a id="{anchor}"></a>\n\n{metric.question}\n\n',
+            ),
+            block(metric.formula) + both("", "\n\n") if metric.formula else Markup(),
+            both(
+                f'<p class="facts"><code>{metric.name}</code> {escape(facts)} '
+                f'<a href="{html_target}#{metric.derivation}">Derivation</a></p></div>',
+                f"`{metric.name}`. {facts} [Derivation]({twin_target}#{metric.derivation})\n\n",
+            ),
+        ]
+    return Markup().join([*pieces, both("</div>", "")])

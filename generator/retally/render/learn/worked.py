@@ -20,14 +20,14 @@ TRIALS, SUCCESSES = 20, 18
 RIGHT, WRONG = (0.9, 0.6), (0.8, 0.6)
 FORECASTS, CONFIDENCE, HITS = 10, 0.9, 6
 JOINT = JointCounts(65, 15, 5, 15)
-REQUESTS, SLOW, DELAY = 20, 2, 1000
+REQUESTS, SLOW, DELAY = 20, 2, 500
 RARE = 0.001
 _BANK, _ELIGIBLE = (50, 30, 20), (20, 30, 20)
 _P_VALUES = (0.01, 0.03, 0.04)
 
 
 def request_times(slow: int, delay: int) -> list[int]:
-    return [100 + 5 * place + delay * (place >= REQUESTS - slow) for place in range(REQUESTS)]
+    return [100 + 10 * place + delay * (place >= REQUESTS - slow) for place in range(REQUESTS)]
 
 
 def gap_in_points(ece: Value) -> str:
@@ -83,7 +83,7 @@ def examples() -> dict[str, Any]:
         "latency": _texts(
             times, requests=REQUESTS, slow=SLOW, working=f"{below} + {weight} × ({above} − {below})"
         ),
-        "tolerance": {places: f"{teaching.allowed_gap(places).normalize():f}" for places in (2, 4, 16)},
+        "tolerance": {places: f"{teaching.allowed_gap(places).normalize():g}" for places in (2, 4, 16)},
         "swap": {
             "weight": show(swap, "weight"),
             "others": figure(-swap.terms[0]),
