@@ -2,8 +2,10 @@
 
 import os
 import shutil
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import count, takewhile
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -41,11 +43,18 @@ def replacing(out: Path) -> Iterator[tuple[Path, Path]]:
     target = out.resolve()
     work = target.with_name(f".{target.name}.retally")
     new, old, scratch = work / "new", work / "old", work / "scratch"
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with _locked(work.with_name(f"{work.name}.lock"), out):
+
+    def tidy() -> None:
+        if old.is_dir() and not target.exists():
+            old.rename(target)
+        for folder in (new, old, scratch):
+            with suppress(FileNotFoundError):
+                shutil.rmtree(folder)
+
+    with _alone_in(work, out):
         try:
-            _tidy(work, old, target)  # after a build that was killed
-            scratch.mkdir(parents=True)
+            tidy()  # after a build that was killed
+            scratch.mkdir()
             yield new, scratch
             checksums.write(new)
             check_output(out, [])
@@ -54,38 +63,43 @@ def replacing(out: Path) -> Iterator[tuple[Path, Path]]:
                 target.rename(old)
             new.rename(target)
         finally:
-            _tidy(work, old, target)
+            tidy()
 
 
 @contextmanager
-def _locked(path: Path, out: Path) -> Iterator[None]:
+def _alone_in(work: Path, out: Path) -> Iterator[None]:
+    """Make a folder that no other build is using, and afterwards leave no trace of it."""
+    made = [work, *takewhile(lambda parent: not parent.exists(), work.parents)]
+    path = work / "lock"
     lock = FileLock(path)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        notice(f"Waiting for another build into {out}.")
-        lock.acquire()
+    for attempt in count():
+        work.mkdir(parents=True, exist_ok=True)
+        with suppress(Timeout, FileNotFoundError):
+            lock.acquire(blocking=False)
+            if path.exists():  # or its last holder has just removed it
+                break
+            lock.release()
+        if attempt == 0:
+            notice(f"Waiting for another build into {out}.")
+        time.sleep(0.1)
     try:
         yield
     finally:
+        with suppress(OSError):
+            path.unlink()
+            for folder in made:
+                folder.rmdir()
         lock.release()
-
-
-def _tidy(work: Path, old: Path, target: Path) -> None:
-    if old.is_dir() and not target.exists():
-        old.rename(target)
-    with suppress(FileNotFoundError):
-        shutil.rmtree(work)
 
 
 def _keep_others_files(site: Path, new: Path) -> None:
     """What someone put beside the pages, such as CNAME or .git, is theirs and goes into the new site."""
     ours = {*(checksums.listed(site) or ()), checksums.NAME}
+    our_folders = {name.partition("/")[0] for name in ours}
     kept = set()
     for folder, folders, files in os.walk(site):
         place = Path(folder).relative_to(site)
-        in_theirs = bool(place.parts) and not (new / place.parts[0]).exists()
-        if in_theirs and not (folders or files):
+        if place.parts and place.parts[0] not in our_folders:
             (new / place).mkdir(parents=True, exist_ok=True)
         for name in [*files, *(name for name in folders if Path(folder, name).is_symlink())]:
             if (path := place / name).as_posix() in ours:
