@@ -89,7 +89,7 @@ def _over_scores(results: Results) -> Control:
         [choice("Arm", arms), Input("Flag a score above", options, starts[len(starts) // 2], slides=True)],
         view,
         results.evidence,
-        "Each histogram is scaled to its own tallest bar. The counts are exact at every stop.",
+        "Each histogram has its own scale, and its smallest bars are enlarged to show. The counts are exact.",
     )
 
 
