@@ -133,11 +133,10 @@ def _check_fields(rows: Rows, spec: Spec, task: str | None) -> None:
         )
         problems.append(unanswered if task else no_answers(rows.pieces[-1]))
     if "reference" not in names:
-        problems.append(
-            Problem(
-                f"has no reference column{for_task}.", naming_remedy("reference", spare), first.origin.file
-            )
-        )
+        remedy = naming_remedy("reference", spare)
+        if first.source.format not in ("", "table"):
+            remedy = "Give the references in a [[records]] of their own, as a table with case and reference."
+        problems.append(Problem(f"has no reference column{for_task}.", remedy, first.origin.file))
     for name in spec.slices:
         if SLICE + name not in names:
             problems.append(

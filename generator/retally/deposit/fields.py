@@ -31,7 +31,7 @@ Found = dict[str, Captures]  # columns, each with what its name captured
 
 def column_names(source: Source, slices: Iterable[str]) -> tuple[dict[str, str], set[str]]:
     """Where to look for each field and slice, and which of those the source itself states."""
-    defaults = DEFAULT_COLUMNS | {name: name for name in ON_REQUEST if source.format != "table"}
+    defaults = DEFAULT_COLUMNS | {name: name for name in ON_REQUEST if source.format not in ("", "table")}
     if source.latency_unit != "ms":
         del defaults["latency"]
     if source.cutoff is not None:

@@ -5,25 +5,37 @@ and `latency_ms` for latency. They then take the same path as any table, `where`
 It reaches any further file through `folder.file`, which confines it and notes its checksum.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from pkgutil import resolve_name
 
+from msgspec import structs
+
 from retally.deposit.folder import Folder
+from retally.deposit.logs import recognise
 from retally.deposit.readers.stream import File
 from retally.deposit.table import Table
 from retally.errors import refuse
 from retally.spec.sources import Source
 
-Importer = Callable[[File, Source, Folder], list[Table]]
+Importer = Callable[[File, Source, Folder, Sequence[str]], list[Table]]  # the last is the declared labels
 
-_IMPORTERS: dict[str, str] = {}  # format -> "module:function", imported only when it is used
+_IMPORTERS = {"inspect": "inspect_ai", "lm-eval": "lm_eval", "openai-batch": "batch"}  # imported when used
 
 
-def importer_for(file: File, source: Source) -> Importer | None:
+def with_format(source: Source, files: Iterable[File]) -> Source:
+    """The source with its files' format, unless it states one or gives its own path into them."""
+    if source.format or source.rows:
+        return source
+    found = {recognise(file): file.name for file in files}
+    if len(found) > 1:
+        kinds = ", ".join(f'{name} is "{kind}"' for kind, name in found.items())
+        raise refuse(f"one [[records]] names files of different formats: {kinds}.", "Give each its own.")
+    return structs.replace(source, format=next(iter(found), ""))
+
+
+def importer_for(source: Source) -> Importer | None:
     """None for an ordinary table."""
-    if source.format == "table":
-        return None
     if source.format not in _IMPORTERS:
-        raise refuse(f'format = "{source.format}" has no importer.', file=file.name)
-    importer: Importer = resolve_name(_IMPORTERS[source.format])
+        return None
+    importer: Importer = resolve_name(f"retally.deposit.logs.{_IMPORTERS[source.format]}:read")
     return importer

@@ -54,6 +54,7 @@ def find_labels(rows: Rows, assigned: Flags, report: Report) -> Labels:
     if len(spelled) < len(references):
         merged = sorted(name for name in references if spelled[fold(name)] != name)
         report.reading.append(f"The references {quoted(merged)} were read as other spellings of a label.")
+    spelled = {fold(label): label for piece in rows.pieces for label in piece.labels} | spelled
     usual = Counter({key: count for key, count in keys.items() if 2 * count > max(keys.values())})
     if not set(map(fold, usual)).isdisjoint(map(fold, references + decisions)):
         if extra := {key: name for key, name in _spellings(usual).items() if key not in spelled}:

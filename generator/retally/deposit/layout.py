@@ -50,7 +50,7 @@ class Layout:
         unconverted = list(self._unfold(table, found, default_arm))
         table.columns.clear()
         for piece, entries in unconverted:
-            piece.spare = spare
+            piece.spare, piece.labels = spare, table.labels
             self._pieces.append(convert(piece, entries, self._report))
 
     def finish(self) -> list[Piece]:

@@ -15,7 +15,7 @@ from retally.deposit.claims import read_claims
 from retally.deposit.columns import quoted
 from retally.deposit.fields import FIELDS, as_tuple, wanted_by
 from retally.deposit.folder import CLAIMS, SETTINGS, Folder
-from retally.deposit.importers import importer_for
+from retally.deposit.importers import importer_for, with_format
 from retally.deposit.layout import Layout
 from retally.deposit.names import check_names
 from retally.deposit.patterns import Captures
@@ -189,6 +189,7 @@ def _no_files(pattern: str, spec: Spec, folder: Folder) -> InputError:
 def _read_source(
     source: Source, files: dict[str, Captures], folder: Folder, spec: Spec, report: Report
 ) -> list[Piece]:
+    source = with_format(source, map(folder.file, files))
     layout = Layout(source, spec, report)
     wanted = wanted_by(source, spec.slices, joined=len(files) > 1 or len(spec.records) > 1)
     sharing = Counter(File(name, Path(name)).stem for name in files)
@@ -196,9 +197,9 @@ def _read_source(
     for name, captures in files.items():
         with report.collecting():
             file = folder.file(name)
-            importer = importer_for(file, source)
+            importer = importer_for(source)
             tables = (
-                importer(file, source, folder)
+                importer(file, source, folder, spec.labels)
                 if importer
                 else read_tables(file, wanted, sheet=source.sheet, rows=source.rows)
             )

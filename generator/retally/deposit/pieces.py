@@ -27,6 +27,7 @@ class Piece:
     answers: bool  # False for a table of cases
     orders: tuple[tuple[str, ...], ...] = ()  # each order that its vectors' keys came in
     spare: tuple[str, ...] = ()  # the table's other columns
+    labels: tuple[str, ...] = ()  # as in Table
 
     def take(self, rows: Integers) -> "Piece":
         self.columns = {name: whole(column) for name, column in self.columns.items()}

@@ -13,7 +13,7 @@ class Source(Section, frozen=True):
     """One [[records]] table. A `{name}` in `files`, `sheet`, `rows` or `fields` captures what it matches."""
 
     files: str | tuple[str, ...] = "records.*"
-    format: Literal["table", "inspect", "lm-eval", "openai-batch"] = "table"
+    format: Literal["", "table", "inspect", "lm-eval", "openai-batch"] = ""  # left out: told by the content
     sheet: str = ""  # of a workbook
     rows: str = ""  # the path to the records in a JSON file
     fields: dict[str, str] = field(default_factory=dict)  # field or slice -> column or JSON path
