@@ -1,4 +1,4 @@
-"""Chromium, and the sites that it reads. Every page that a test opens must stay offline and free of errors."""
+"""Chromium, and the sites that it reads. Each page that a test opens must stay offline and free of errors."""
 
 import os
 import shutil
@@ -57,7 +57,7 @@ def build(chromium, tmp_path_factory):
         threading.Thread(target=server.serve_forever, daemon=True).start()
 
         def build(name, *arguments):
-            command = [sys.executable, "-c", "from retally.cli import main; main()", *arguments]
+            command = [sys.executable, "-m", "retally", *arguments]
             done = subprocess.run([*command, "--out", root / name], capture_output=True, text=True)
             assert done.returncode == 0, done.stderr
             return Site(root / name, f"http://127.0.0.1:{server.server_port}/{name}")
@@ -110,8 +110,9 @@ def serious_findings():
     """serious_findings(page) lists what axe-core rates serious or critical there."""
     axe = Axe()
 
-    def serious_findings(page):
-        violations = axe.run(page).response["violations"]
+    def serious_findings(page, *only_rules):
+        options = {"resultTypes": ["violations"]} | ({"runOnly": list(only_rules)} if only_rules else {})
+        violations = axe.run(page, options=options).response["violations"]
         grave = [found for found in violations if found["impact"] in ("serious", "critical")]
         return [
             (found["id"], node["html"], node["failureSummary"])

@@ -8,12 +8,12 @@ import tomli_w
 
 LABELS = ("allow", "hold", "deny")
 CASES = 90
-AWKWARD_TITLE = 'A <u>study</u> of *stars* & "quotes" [x](y) {#z} zebra'
-AWKWARD_ARMS = ("<u>arm</u>", "a|b&c=d+e%20#f", "_{{ 7*7 }} $1$", "允许 x {title=hi}", "org/m", "ORG/M")
-AWKWARD_LABELS = ("<u>yes</u>", "__proto__", 'n"o\\')
-AWKWARD_CASES = ("index", "a/b", "<u>case</u>", "x&y=z", "007", "7")
-AWKWARD_SLICES = ("<u>slice</u>", "a=b")
-AWKWARD_TEXT = "</script><u>text</u> **strong** &amp;\nsecond line"
+AWKWARD_TITLE = 'A <kbd>study</kbd> of *stars* & "quotes" [x](y) {#z} zebra'
+AWKWARD_ARMS = ("<kbd>arm</kbd>", "a|b&c=d+e%20#f", "_{{ 7*7 }} $1$", "允许 x {title=hi}", "org/m", "ORG/M")
+AWKWARD_LABELS = ("<kbd>yes</kbd>", "__proto__", 'n"o\\')
+AWKWARD_CASES = ("index", "a/b", "<kbd>case</kbd>", "x&y=z", "007", "7")
+AWKWARD_SLICES = ("<kbd>slice</kbd>", "a=b")
+AWKWARD_TEXT = "</script><kbd>text</kbd> **strong** &amp;\nsecond line"
 
 
 def _write(folder, settings, rows):
@@ -43,7 +43,7 @@ def _response(rng, reference):
 
 def mixed_rows():
     """Ada and Bo answer in JSON, Mute is never valid, and Ranker gives only a score."""
-    rng, rows = random.Random(5), []
+    rng, rows = random.Random(8), []
     for number in range(CASES):
         reference = "" if number % 11 == 3 else rng.choice(LABELS)
         case = {
@@ -86,7 +86,7 @@ def write_awkward(folder):
             "case": case,
             "arm": arm,
             "reference": AWKWARD_LABELS[number % 3],
-            "decision": "<u>raw</u>" if number == place else AWKWARD_LABELS[number * place % 3],
+            "decision": "<kbd>raw</kbd>" if number == place else AWKWARD_LABELS[number * place % 3],
             "confidence": 0.8,
             "kind": AWKWARD_SLICES[number % 2],
             "words": AWKWARD_TEXT,

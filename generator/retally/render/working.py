@@ -14,6 +14,14 @@ from retally.results import Results
 from retally.values import Key, Value
 
 _MOST_FRACTIONS = 8
+_METHODS: dict[str | None, str | None] = {
+    "wilson": "Wilson score interval",
+    "wald": "Wald interval",
+    "exact": "Clopper–Pearson exact interval",
+    "other quantile rule": "the quantile rule that the study declares",
+    "valid": None,  # the question says so
+    "scaled": None,
+}
 _WORDS = {"versus": "against"}
 _WORDS_BY_METRIC = {
     "confusion": {"label": "reference", "predicted": "decision"},
@@ -40,7 +48,7 @@ def glossary_anchor(metric: Metric) -> str:
 def case_filter(key: Key, *clauses: str) -> str:
     """The case browser's address for a key's subset and arms, under catalogue filters. A later one wins."""
     at = key.coordinates()
-    chosen = {name: [at[name]] for name in ("subset", "arm", "versus") if name in at}
+    chosen: dict[str, list[Any]] = {name: [at[name]] for name in ("subset", "arm", "versus") if name in at}
     for clause in clauses:
         settings = _settings(clause)
         chosen |= {
@@ -111,7 +119,7 @@ class Workings:
                     "question": metric.question,
                     "formula": metric.formula and mathml(metric.formula, "block"),
                     "worked": _worked(metric.worked, terms) if metric.worked and terms else "",
-                    "method": value.method if value.method not in ("valid", "scaled") else None,
+                    "method": _METHODS.get(value.method, value.method),
                     "derivation": metric.derivation,
                 }
             )

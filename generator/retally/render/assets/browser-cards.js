@@ -5,10 +5,12 @@
 retallyBrowser.cardsOf = async (study, cases, rows, { key, named, threshold }) => {
   const { load, element, counted } = retallyBrowser;
   const MOST_LABEL_COLUMNS = 4;
+  const MOST_LABEL_LETTERS = 24;
   const LIKELIEST = 3;
   const FIRST_ARMS = 6;
   const LONG_TEXT = 700;
   const { labels, arms, faults } = study;
+  const formats = {};
   const some = (property) => arms.some((arm) => arm[property]);
 
   // As on the other pages, a number that is merely close to 0 or 1 gets the places that show it.
@@ -17,7 +19,8 @@ retallyBrowser.cardsOf = async (study, cases, rows, { key, named, threshold }) =
     const gap = Math.min(Math.abs(amount), Math.abs(amount - 1));
     while (gap > 1e-9 && gap <= 0.5000001 * 10 ** -places && places < 8) places++;
     const digits = { minimumFractionDigits: least, maximumFractionDigits: places };
-    return Number(amount.toPrecision(13)).toLocaleString("en", digits).replace("-", "−");
+    const format = (formats[`${least}-${places}`] ??= new Intl.NumberFormat("en", digits));
+    return format.format(Number(amount.toPrecision(13))).replace("-", "−");
   }
 
   function toggle(words, onToggle) {
@@ -77,7 +80,7 @@ retallyBrowser.cardsOf = async (study, cases, rows, { key, named, threshold }) =
 
   const amounts = (read, ...places) => (output) => decimal(read(output.arm)?.[output.at], ...places);
   const vectorColumns =
-    labels.length > MOST_LABEL_COLUMNS
+    labels.length > MOST_LABEL_COLUMNS || labels.join("").length > MOST_LABEL_LETTERS
       ? [{ heading: "Probabilities", cell: likeliest, kind: "wide" }]
       : labels.map((name, label) => ({ heading: `p(${name})`, cell: (output) => probability(output, label), kind: "number" }));
   const columns = [
@@ -139,7 +142,9 @@ retallyBrowser.cardsOf = async (study, cases, rows, { key, named, threshold }) =
         "tr",
         {},
         element("th", { scope: "col" }, "Arm"),
-        columns.map(({ heading, kind }) => element("th", { scope: "col", className: kind }, heading)),
+        columns.map(({ heading, kind }) =>
+          element("th", { scope: "col", className: kind, style: `--letters: ${Math.max(8, heading.length)}` }, heading),
+        ),
       ),
     );
     const table = element("table", { className: "rt-outputs" });

@@ -58,7 +58,7 @@
         row("Result", value.result, value.terms ? "rt-result" : ""),
         row("Eligible", value.eligible),
         row("Method", metric.method),
-        row("Evidence", workings.evidence),
+        row("Evidence", element("span", { className: `evidence ${workings.evidence}` }, workings.evidence)),
       ),
       links.length && value.selection && element("p", { className: "rt-where" }, SELECTION),
       element("footer", {}, ...links, element("a", { href: `${workings.derivations}#${metric.derivation}` }, "Derivation")),
@@ -71,8 +71,8 @@
     made.setAttribute("aria-describedby", "rt-working-question");
     // The content fills the dialog, so a click on the dialog itself is a click on its backdrop.
     let pressedOutside = false;
-    made.onpointerdown = (event) => (pressedOutside = event.target === made);
-    made.onclick = (event) => pressedOutside && event.target === made && made.close();
+    made.addEventListener("pointerdown", (event) => (pressedOutside = event.target === made));
+    made.addEventListener("click", (event) => pressedOutside && event.target === made && made.close());
     made.onkeydown = (event) => event.stopPropagation(); // or the theme's one-key shortcuts would turn the page
     return document.body.appendChild(made);
   }

@@ -17,7 +17,7 @@ def numbers(column: NDArray[Any] | None) -> dict[str, Any] | None:
     if column is None:
         return None
     kind, stored = ("Float64", "<f8") if column.dtype.kind == "f" else ("Int16", "<i2")
-    return {"type": kind, "bytes": np.ascontiguousarray(column, stored).tobytes()}
+    return {"type": kind, "bytes": np.ascontiguousarray(column, stored).reshape(-1).data}
 
 
 class PackedTexts:

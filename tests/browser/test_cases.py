@@ -1,0 +1,177 @@
+"""The case browser. What it should show is worked out here from the records as they were written."""
+
+import json
+
+import pytest
+from playwright.sync_api import expect
+
+from browser import reading, studies
+
+CASES = "studies/mixed/cases"
+ADA, BO = (
+    {row["case"]: row for row in studies.mixed_rows() if row["arm"] == arm and row["reference"]}
+    for arm in ("Ada", "Bo")
+)
+
+
+def answer(rows, case):
+    response = rows.get(case, {}).get("response", "")
+    return json.loads(response) if response.startswith("{") else {}
+
+
+def proper_vector(case):
+    vector = answer(ADA, case).get("probabilities", {})
+    return vector if sum(vector.values()) == pytest.approx(1) else {}
+
+
+def loss(case):
+    return round(
+        sum((p - (label == ADA[case]["reference"])) ** 2 for label, p in proper_vector(case).items()), 9
+    )
+
+
+def test_the_form_sets_the_address_and_history_steps_through_it(site, visit):
+    page = visit(site.url(CASES))
+    assert reading.count(page) == len(ADA)
+    held = [case for case, row in ADA.items() if row["reference"] == "hold"]
+    page.get_by_label("Reference", exact=True).select_option("hold")
+    page.get_by_label("Arm", exact=True).select_option("Ada")
+    page.get_by_label("Decision", exact=True).select_option("(invalid)")
+    assert reading.ids(page) == [case for case in held if not answer(ADA, case)]
+    assert reading.ids(visit(page.url)) == reading.ids(page)
+
+    page.go_back()
+    assert reading.count(page) == len(held)
+    expect(page.get_by_label("Decision", exact=True)).to_have_value("")
+    page.go_forward()
+    expect(page.locator(".rt-words")).to_contain_text("Decision: (invalid)")
+
+
+def test_the_keyboard_searches_filters_and_removes_a_filter(site, visit):
+    page = reading.settle(visit(site.url(CASES, disk=True)))
+    page.get_by_label("Id contains").press_sequentially("c01")
+    page.wait_for_url("**#search=c01")
+    assert reading.ids(page) == [case for case in ADA if case.startswith("C01")]
+    page.keyboard.press("Tab")
+    page.keyboard.press("ArrowDown")
+    page.wait_for_url("**#search=c01&reference=allow")
+    page.get_by_role("button", name="Remove Id contains").press("Enter")
+    assert reading.count(page) == sum(row["reference"] == "allow" for row in ADA.values())
+
+    page.get_by_role("link", name="Skip to content").press("Enter")
+    page.wait_for_url("**#reference=allow")
+
+
+@pytest.mark.parametrize(
+    ("address", "belongs"),
+    [
+        ("reference=hold&reference=deny", lambda case: ADA[case]["reference"] != "allow"),
+        ("not_reference=hold&not_reference=deny", lambda case: ADA[case]["reference"] == "allow"),
+        ("subset=tier%3DA&slice=month%3DJanuary", lambda case: ADA[case]["tier"] == "A" and case < "C040"),
+        ("reason=no%20record", lambda case: case not in BO),
+        ("disagree=yes", lambda case: answer(ADA, case) or answer(BO, case)),  # Mute is always invalid
+        (
+            "arm=Ada&versus=Bo&pair=differ",
+            lambda case: answer(ADA, case).get("decision") != answer(BO, case).get("decision"),
+        ),
+        (
+            "arm=Ada&confidence_min=0.6&confidence_max=0.7",
+            lambda case: max(proper_vector(case).values(), default=0) in (0.6, 0.7),
+        ),
+    ],
+)
+def test_filters_that_no_number_links_to(site, visit, address, belongs):
+    expected = list(filter(belongs, ADA))
+    assert 0 < len(expected) < len(ADA)
+    assert reading.all_ids(visit(f"{site.url(CASES)}#{address}")) == expected
+
+
+def test_sorting_puts_missing_values_last(site, visit):
+    page = visit(site.url(CASES) + "#arm=Ada&sort=latency")
+    assert reading.all_ids(page) == sorted(ADA, key=lambda case: ADA[case]["latency_ms"] or float("inf"))
+    page.get_by_label("Sort by").select_option(label="highest loss")
+    assert loss(reading.ids(page)[0]) == max(map(loss, ADA))
+    expect(page.get_by_role("status")).to_contain_text("sorted by highest loss of Ada")
+
+
+def test_a_card_shows_the_text_and_every_output(site, visit):
+    case = next(case for case in ADA if loss(case) > 1)
+    row, vector = ADA[case], proper_vector(case)
+    page = visit(f"{site.url(CASES)}#case={case}")
+    expect(page.locator(".rt-text")).to_have_text(row["request"])
+    expect(page.locator(".rt-outputs tbody th")).to_have_text(["Ada", "Bo", "Mute", "Ranker"])
+    ada, mute = (page.locator(".rt-outputs tbody", has_text=arm) for arm in ("Ada", "Mute"))
+    shown = {cell.get_attribute("data-heading"): cell.inner_text() for cell in ada.locator("td.number").all()}
+    assert shown == {
+        **{f"p({label})": f"{p:.3f}" for label, p in vector.items()},
+        "Confidence": f"{max(vector.values()):.3f}",
+        "Score": f"{vector['deny']:.3f}",
+        "Brier loss": f"{loss(case):.3f}",
+        "Latency, ms": f"{row['latency_ms']:.1f}",
+    }
+    expect(ada.get_by_role("img", name="wrong")).to_be_visible()
+    expect(mute.get_by_text("not one JSON object")).to_be_visible()
+    expect(mute.get_by_text("No comment.")).to_be_visible()
+    page.get_by_role("button", name="Raw responses").click()
+    expect(ada.get_by_text(row["response"])).to_be_visible()
+
+
+@pytest.mark.parametrize(
+    "address", ["arm=Eve", "colour=red", "case=C999", "bin=10", "confidence_min=x", "page=0"]
+)
+def test_an_unknown_name_is_reported_and_shows_no_case(site, visit, address):
+    page = visit(f"{site.url(CASES)}#{address}")
+    assert reading.ids(page) == []
+    expect(page.locator(".rt-problem")).to_contain_text(address.split("=")[0])
+    page.get_by_role("link", name="Show all cases").click()
+    assert reading.count(page) == len(ADA)
+
+
+def test_a_piece_that_fails_to_load_is_reported_and_tried_again(site, visit):
+    page = reading.settle(visit(site.url(CASES)))
+    page.route("**/arm-2.js", lambda route: route.abort(), times=1)
+    page.get_by_label("Outcome", exact=True).select_option("wrong")
+    expect(page.locator(".rt-problem")).to_contain_text("arm-2.js could not be loaded")
+    page.get_by_label("Arm", exact=True).select_option("Mute")
+    assert reading.count(page) == len(ADA)
+    assert len(visit.problems) == 1
+    visit.problems.clear()
+
+
+def test_without_scripts_the_first_cases_are_listed(site, visit):
+    page = visit(site.url(CASES), scripts=False)
+    expect(page.locator("#rt-browser")).to_contain_text("needs JavaScript")
+    expect(page.locator("#rt-browser td:first-child")).to_have_text([f"C{number:03}" for number in range(20)])
+
+
+def test_a_large_study_shows_a_stated_selection(build, visit, tmp_path):
+    rows = (
+        f"{number:06},a,{'b' if number % 1000 == 0 else 'a'},{'é' * 15_000 * (number == 199_999)}"
+        for number in range(200_000)
+    )
+    (tmp_path / "large").mkdir()
+    (tmp_path / "large/records.csv").write_text(
+        "case,reference,decision,words\n" + "\n".join(rows), encoding="utf-8"
+    )
+    (tmp_path / "large/study.toml").write_text(
+        'evidence = "synthetic"\nexamples = ["199999"]\nrecords = [{ fields = { text = "words" } }]'
+    )
+    large = build("large", "build", tmp_path / "large")
+    page = visit(large.url("studies/large/cases", disk=True))
+    assert reading.ids(page)[:3] == ["000000", "000002", "000004"]
+    expect(page.get_by_role("article").first).to_contain_text(
+        "a selection: 100,001 of the study's 200,000 cases"
+    )
+    page.get_by_label("Outcome", exact=True).select_option("wrong")
+    expect(page.get_by_role("status")).to_have_text(
+        "200 cases of 100,001 in the selection (the study has 200,000)"
+    )
+    assert reading.ids(page)[-1] == "019000"
+
+    page.goto(page.url.partition("#")[0] + "#case=199999")
+    assert reading.ids(page) == ["199999"]
+    expect(page.locator(".rt-text")).to_contain_text("Cut short here, at 20,000 bytes")
+
+    page.goto(large.url("studies/large", disk=True))
+    page.locator("table a[data-working]").first.click()
+    expect(page.locator("dialog.rt-working")).to_contain_text("in its selection")

@@ -1,0 +1,88 @@
+"""From a number to its working, and on to its cases."""
+
+import pytest
+from playwright.sync_api import expect
+
+from browser import reading, studies
+from retally.analysis import analyse
+from retally.deposit import load
+from retally.render.tables import Number
+from retally.render.working import Workings
+
+
+def number_link(site, visit, title, where, **how):
+    """Open a page of the mixed study that shows this number, and find it there."""
+    for path in sorted((site.folder / "studies/mixed").rglob("working.js")):
+        workings = reading.workings_in(path)
+        for place, value in enumerate(workings["values"]):
+            if (workings["metrics"][value["metric"]]["title"], value["where"]) == (title, where):
+                page = visit(site.url(path.parent.relative_to(site.folder).as_posix(), **how))
+                return page, page.locator(f'a[data-working="{place}"]:visible').first
+    raise AssertionError(f"no page shows {title} for {where}")
+
+
+@pytest.mark.parametrize("disk", [False, True])
+def test_two_clicks_lead_from_a_number_to_its_cases(site, visit, disk):
+    labelled = [row for row in studies.mixed_rows() if row["arm"] == "Ada" and row["reference"]]
+    right = [
+        row["case"] for row in labelled if row["response"].startswith(f'{{"decision": "{row["reference"]}"')
+    ]
+    page, number = number_link(site, visit, "Accuracy", "arm Ada", disk=disk)
+
+    number.click()
+    dialog = page.get_by_role("dialog", name="Accuracy")
+    expect(dialog).to_contain_text("What share of the assigned cases did the arm get right?")
+    expect(dialog.locator("[data-term]")).to_have_text([str(len(right)), str(len(labelled))])
+    expect(dialog).to_contain_text(
+        f"Cases with no reference ({studies.CASES - len(labelled)}) are never counted"
+    )
+    expect(dialog).to_contain_text("synthetic")
+    dialog.get_by_role("link", name=f"The {len(right)} counted cases").click()
+
+    assert reading.all_ids(page) == right
+    expect(page.locator(".rt-words")).to_contain_text("Arm: Ada")
+    expect(page.locator(".rt-words")).to_contain_text("Outcome: right")
+
+
+def test_the_working_opens_and_closes_by_keyboard(site, visit):
+    page, number = number_link(site, visit, "Accuracy", "arm Ada")
+    address, dialog = page.url, page.locator("dialog.rt-working")
+    number.press("Enter")
+    expect(dialog.get_by_role("heading")).to_be_focused()
+    page.keyboard.press("n")  # the theme's shortcut for the next page
+    page.keyboard.press("Escape")
+    expect(dialog).to_be_hidden()
+    expect(number).to_be_focused()
+    assert page.url == address
+
+    number.press("Enter")
+    dialog.get_by_role("link", name="Derivation").press("Enter")
+    page.wait_for_url("**/derivations/index.html#accuracy")
+    expect(page.locator("#accuracy")).to_be_in_viewport()
+
+
+def links_of(values):
+    return {(address, count) for value in values for _, count, address in value.get("links", ())}
+
+
+@pytest.mark.parametrize("study", ["mixed", "valid", "awkward"])
+def test_every_link_shows_as_many_cases_as_it_says(site, visit, study):
+    paths = (site.folder / "studies" / study).rglob("working.js")
+    on_pages = links_of(value for path in paths for value in reading.workings_in(path)["values"])
+    assert len(on_pages) > 100
+
+    # A claim can put any value on a page, so try those that these pages leave out too.
+    results = analyse(load([site.folder / "deposits" / study])[0].studies[0])
+    workings = Workings(results, has_cases=True)
+    for key, value in results.values.items():
+        if key.subset in (None, "second key"):
+            workings.add(Number(key, value, ""))
+
+    links = sorted(on_pages | links_of(workings.values))
+    seen = reading.counts_at(visit(site.url(f"studies/{study}/cases")), [address for address, _ in links])
+    wrong = [
+        (address, count, shown)
+        for (address, count), shown in zip(links, seen, strict=True)
+        if shown != [f"{count:,} case{'s' * (count != 1)}", min(count, 20)]
+    ]
+    assert wrong == []
