@@ -1,5 +1,8 @@
 """The points that figures draw. Each is an exact count at a score that occurs; nothing is fitted."""
 
+import sys
+from math import nextafter
+
 import numpy as np
 
 from retally.metrics.ranking import Ranking, precision_at
@@ -18,7 +21,7 @@ def confidence_sweep(ranking: Ranking) -> Sweep:
 
 def score_sweep(ranking: Ranking, named: Floats, positives: int, negatives: int) -> Sweep:
     scores = ranking.landmarks(_POINTS)
-    thresholds = np.union1d(np.append(scores, np.nextafter(scores[0], -np.inf)), named)
+    thresholds = np.union1d(np.append(scores, nextafter(scores[0], -sys.float_info.max)), named)
     return Sweep(thresholds, *ranking.above(thresholds), positives, negatives)
 
 
