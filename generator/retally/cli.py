@@ -136,7 +136,7 @@ def init(files: Sequence[Path]) -> None:
     """Draft a commented study.toml beside these files."""
     from retally.deposit.draft import draft
 
-    path = draft(files)
+    path = Path(os.path.relpath(draft(files)))
     notice(f"Wrote {path}. Read its comments, then run: retally check {path.parent}")
 
 
