@@ -68,11 +68,12 @@ def build(chromium, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def site(build, tmp_path_factory):
-    """The studies `mixed`, `valid` (the same records, with invalid outputs dropped) and `awkward`."""
+    """The studies `mixed`, `valid` (the same records, with invalid outputs dropped), `awkward` and `many`."""
     records = tmp_path_factory.mktemp("records")
     studies.write_mixed(records / "mixed")
     studies.write_mixed(records / "valid", denominator="valid")
     studies.write_awkward(records / "awkward")
+    studies.write_many(records / "many")
     return build("site", "build", records)
 
 

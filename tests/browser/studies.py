@@ -102,3 +102,20 @@ def write_awkward(folder):
         "conventions": {"resamples": 100},
     }
     _write(folder, settings, rows)
+
+
+def write_many(folder):
+    """Twelve arms and eight labels, with long names. Arm n gives label n % 8 a probability of 0.65."""
+    labels = [f"a_long_name_for_label_{number}" for number in range(8)]
+    rows = [
+        {
+            "case": f"M{number}",
+            "arm": f"organisation/a_long_name_for_arm_{arm:02}",
+            "reference": reference,
+            "decision": labels[arm % 8],
+            **{f"p_{label}": 0.65 if label == labels[arm % 8] else 0.05 for label in labels},
+        }
+        for number, reference in enumerate(labels)
+        for arm in range(12)
+    ]
+    _write(folder, {"labels": labels, "conventions": {"resamples": 100}}, rows)

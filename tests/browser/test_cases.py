@@ -116,6 +116,21 @@ def test_a_card_shows_the_text_and_every_output(site, visit):
     expect(ada.get_by_text(row["response"])).to_be_visible()
 
 
+def test_many_arms_and_labels_are_folded_with_the_chosen_arm_first(site, visit):
+    page = visit(site.url("studies/many/cases") + "#case=M7&arm=organisation/a_long_name_for_arm_09")
+    expect(page.locator(".rt-case header")).to_contain_text("11 of 12 arms")
+    arms = page.locator(".rt-outputs tbody")
+    expect(arms).to_have_count(6)
+    expect(arms.first).to_contain_text("arm_09")
+    entries = arms.first.locator(".rt-vector > div")
+    expect(entries.first).to_have_text("0.650 a_long_name_for_label_1")
+    expect(entries.nth(3)).to_have_text("0.050 a_long_name_for_label_7")  # the reference is always listed
+    arms.first.get_by_role("button", name="All 8").click()
+    expect(entries).to_have_count(8)
+    page.get_by_role("button", name="All 12 arms").click()
+    expect(arms).to_have_count(12)
+
+
 @pytest.mark.parametrize(
     "address", ["arm=Eve", "colour=red", "case=C999", "bin=10", "confidence_min=x", "page=0"]
 )

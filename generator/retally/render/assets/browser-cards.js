@@ -7,9 +7,10 @@ retallyBrowser.cardsOf = async (study, cases, rows, { key, named, threshold }) =
   const MOST_LABEL_COLUMNS = 4;
   const MOST_LABEL_LETTERS = 24;
   const LIKELIEST = 3;
-  const FIRST_ARMS = 6;
+  const FIRST_ARMS = study.arms.length > 10 ? 6 : 10;
   const LONG_TEXT = 700;
   const { labels, arms, faults } = study;
+  const deciding = arms.filter((arm) => arm.decides).length;
   const formats = {};
   const some = (property) => arms.some((arm) => arm[property]);
 
@@ -35,7 +36,8 @@ retallyBrowser.cardsOf = async (study, cases, rows, { key, named, threshold }) =
   function textOf(texts, at) {
     const cut = texts.size(at) > study.mostTextBytes;
     const note = ` [Cut short here, at ${counted(study.mostTextBytes, "byte")}. The deposit has it all.]`;
-    return [texts.at(at), cut && element("i", {}, note)];
+    // The cut can fall inside a character.
+    return cut ? [texts.at(at).replace(/\uFFFD$/, ""), element("i", {}, note)] : texts.at(at);
   }
 
   function decision({ about, arm, at, reference }) {
@@ -117,7 +119,7 @@ retallyBrowser.cardsOf = async (study, cases, rows, { key, named, threshold }) =
   }
 
   function heading(row) {
-    const fact = (name, words, className = "") => element("span", { className }, `${name} `, element("b", {}, words));
+    const fact = (name, words, className = "") => element("span", { className }, `${name}: `, element("b", {}, words));
     const [used, other] = [key, 1 - key].map((which) => cases.references[which]?.[row]);
     const names = ["Reference", "Second key"];
     const id = cases.ids.at(row);
@@ -128,6 +130,7 @@ retallyBrowser.cardsOf = async (study, cases, rows, { key, named, threshold }) =
       element("h2", {}, element("a", { href: address }, id)),
       fact(names[key], labels[used] ?? "(none)", "rt-reference"),
       other !== undefined && other !== used && fact(names[1 - key], labels[other] ?? "(none)"),
+      deciding > 2 && used >= 0 && fact("Wrong or invalid", `${cases.wrongArms[key][row]} of ${deciding} arms`),
       study.slices.map(({ field, names }, place) => fact(field, names[cases.slices[place][row]])),
     );
   }
@@ -143,7 +146,7 @@ retallyBrowser.cardsOf = async (study, cases, rows, { key, named, threshold }) =
         {},
         element("th", { scope: "col" }, "Arm"),
         columns.map(({ heading, kind }) =>
-          element("th", { scope: "col", className: kind, style: `--letters: ${Math.max(8, heading.length)}` }, heading),
+          element("th", { scope: "col", className: kind, style: `--letters: ${Math.min(16, Math.max(kind === "word" ? 12 : 8, heading.length))}` }, heading),
         ),
       ),
     );

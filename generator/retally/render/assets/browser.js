@@ -81,7 +81,7 @@
       const place = armsNamed(chosen, "arm")?.[0] ?? study.arms.findIndex((about) => about[by]);
       const [{ about, arm }] = await withColumns([place]);
       if (!about[by]) return `, sorted by id, as ${about.name} has no ${by}`;
-      [column, whose] = [by === "loss" ? arm.losses[key] : arm[by], ` of ${about.name}`];
+      [column, whose] = [by === "loss" ? arm.losses[key] : arm[by], study.arms[1] ? ` of ${about.name}` : ""];
     }
     const ranks = Float64Array.from(column, (amount) => (Number.isNaN(amount) ? Infinity : sign * amount));
     rows.sort((one, other) => ranks[one] - ranks[other] || one - other);

@@ -20,7 +20,7 @@
   // The markup comes from the catalogue of metrics. Only the terms come from the study.
   function formula(markup, terms = []) {
     if (!markup) return null;
-    const box = element("div", { className: "rt-formula", tabIndex: 0, role: "group", ariaLabel: "Formula" });
+    const box = element("div", { className: "rt-formula scrolls", tabIndex: 0, role: "group", ariaLabel: "Formula" });
     box.innerHTML = markup;
     for (const gap of box.querySelectorAll("[data-term]")) gap.textContent = terms[gap.dataset.term];
     return box;
