@@ -55,7 +55,7 @@ def _templates() -> Environment:
 
 def script_call(function: str, data: object) -> bytes:
     """Data as a script, which a page opened from disk may load when it may not fetch."""
-    return function.encode() + b"(" + msgspec.json.encode(data) + b");\n"
+    return b"".join((function.encode(), b"(", msgspec.json.encode(data), b");\n"))
 
 
 class Page:
