@@ -24,7 +24,7 @@ def words(right, cases=40, **settings):
         ({"a": 25, "b": 20}, "a is ahead of b, but the evidence is weak"),  # exact p = 2/32
         ({"a": 21, "b": 20}, "do not separate a and b"),
         ({"a": 20, "b": 20}, "do not separate a and b"),
-        ({"a": 5, "b": 32, "c": 31}, "picked after the results were known"),
+        ({"a": 5, "b": 32, "c": 31}, "the contrast is exploratory"),
         ({"a": 30}, "a gets 75.0% of the cases right"),
     ],
 )

@@ -64,6 +64,7 @@ class Bars(Chart):
     x: Axis
     rows: Sequence[str]
     stacks: Mapping[str, Sequence[float]]
+    colours: Sequence[int] = ()  # of the stacks, where their order should not decide
 
 
 class Drawing(NamedTuple):

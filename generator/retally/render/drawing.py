@@ -107,7 +107,7 @@ def _figure(chart: Chart, stamp: str) -> Figure:
 
     left = max(map(_width, rows)) + 12 if rows else 48
     top = 12 + LINE * (_lines_in(title) + bool(stamp))
-    bottom = 36 + legend_height + 4 * bool(legend)
+    bottom = 36 + legend_height + 8 * bool(legend)
     plot = len(rows) * (9 + LINE * max(map(_lines_in, rows))) if rows else (180 if chart.narrow else 220)
     height = top + plot + bottom
     figure = Figure(figsize=(width / 72, height / 72), dpi=72)
@@ -131,7 +131,13 @@ def _figure(chart: Chart, stamp: str) -> Figure:
                 figure.text((left - 8) / width, y / height, line, ha="right", va="center")
     if legend:
         # Labels are set afterwards, as matplotlib hides those that start with an underscore.
-        box = figure.legend(handles, ["x" * len(name) for name in legend], loc="lower center", ncols=columns)
+        box = figure.legend(
+            handles,
+            ["x" * len(name) for name in legend],
+            loc="lower center",
+            ncols=columns,
+            borderaxespad=0.4,
+        )
         for text, name in zip(box.get_texts(), legend, strict=True):
             text.set_text(name)
     if title:
@@ -146,7 +152,7 @@ def _set_axis(axes: Axes, name: str, axis: Axis, whole_numbers: bool = False) ->
     if axis.scale == "log":
         axes.set(**{f"{name}scale": "log"})
         low, high = axis.span or target.get_data_interval()
-        target.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 200 * low else (1,), numticks=8))
+        target.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 500 * low else (1,), numticks=8))
         target.set_minor_locator(NullLocator())
     else:
         target.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10], integer=whole_numbers))
@@ -225,7 +231,7 @@ def _forest(axes: Axes, chart: Forest) -> None:
 def _bars(axes: Axes, chart: Bars) -> list[Artist]:
     handles: list[Artist] = []
     starts = [0.0] * len(chart.rows)
-    for look, sizes in enumerate(chart.stacks.values()):
+    for look, sizes in zip(chart.colours or range(len(chart.stacks)), chart.stacks.values(), strict=True):
         bars = axes.barh(range(len(sizes)), sizes, 0.62, starts, color=COLOURS[look % len(COLOURS)], lw=0)
         handles.append(bars[0])
         starts = [start + size for start, size in zip(starts, sizes, strict=True)]

@@ -29,7 +29,7 @@ extra:
   polyfills: [assets/retally/theme.js] # loaded before the theme's own script
 extra_css: [assets/retally/theme.css]
 plugins: [search]
-markdown_extensions: [attr_list, md_in_html, tables, toc]
+markdown_extensions: [attr_list, md_in_html, tables, {toc: {toc_depth: 2}}]
 exclude_docs: |
   *.min.*.map
   /assets/javascripts/lunr/

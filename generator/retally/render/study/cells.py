@@ -27,6 +27,11 @@ def with_fraction(cell: Number) -> list[Piece]:
     return [cell, Aside([f"{cell.value.numerator:,}/{cell.value.denominator:,}"])]
 
 
+def eligible(cell: Number) -> Piece:
+    """How many cases a value rests on. It opens that value's working, which leads to them."""
+    return "—" if cell.value.eligible is None else cell._replace(text=f"{cell.value.eligible:,}")
+
+
 def interval(results: Results, metric: str, arm: str, **at: Any) -> list[Piece]:
     low, high = (number(results, metric + end, arm, **at) for end in ("_low", "_high"))
     return [low] if low.value.amount is None else [low, " to ", high]

@@ -4,7 +4,7 @@ import numpy as np
 
 from retally.render.charts import Axis, Lines, Series
 from retally.render.page import Page
-from retally.render.study.cells import amount, arms_with, batches, colours, listed
+from retally.render.study.cells import amount, arms_with, batches, colours, eligible, listed
 from retally.render.tables import Cell, Column, Table
 from retally.results import Results
 
@@ -20,8 +20,7 @@ def write(page: Page, results: Results) -> None:
     rows: list[list[Cell]] = []
     for arm in arms:
         cells = [page.number(metric, arm) for metric in _TIMES]
-        timed = cells[0].value.eligible
-        rows.append([arm, "—" if timed is None else f"{timed:,}", *cells])
+        rows.append([arm, eligible(cells[0]), *cells])
         if fastest:
             rows[-1].append("" if arm == fastest else page.number("latency_ratio", arm, versus=fastest))
     columns = [Column("Arm"), Column("Timed"), *(Column(title, "Milliseconds") for title in _TIMES.values())]

@@ -2,7 +2,7 @@
 
 from retally.render.charts import Axis, Forest
 from retally.render.page import Page
-from retally.render.study.cells import amount, estimate, interval, leading_pairs
+from retally.render.study.cells import amount, eligible, estimate, interval, leading_pairs
 from retally.render.study.matrices import agreement_table
 from retally.render.tables import Aside, Cell, Column, Table
 from retally.results import Pair, Results
@@ -114,7 +114,7 @@ def _brier(page: Page, results: Results, pairs: list[Pair]) -> Table | None:
     rows: list[list[Cell]] = [
         [
             *_names(pair),
-            f"{cell.value.eligible:,}",
+            eligible(cell),
             cell,
             interval(results, "brier_difference", pair.arm, versus=pair.versus),
         ]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from retally.render.study.cells import INTERVAL_NAMES, arms_with, gap_notes, interval, listed
+from retally.render.study.cells import INTERVAL_NAMES, arms_with, eligible, gap_notes, interval, listed
 from retally.render.tables import Aside, Cell, Column, Number, Piece, Table, number
 from retally.results import Results
 from retally.values import Key
@@ -124,11 +124,10 @@ def _probabilities(results: Results, subset: str | None) -> Table | None:
 
 def _with_eligible(results: Results, cell: Number) -> Cell:
     """AUROC and latency have eligible sets of their own, which show where they are not every case."""
-    eligible = cell.value.eligible
-    if cell.key.metric not in ("auroc", "latency_median") or cell.value.amount is None or eligible is None:
+    if cell.key.metric not in ("auroc", "latency_median") or cell.value.amount is None:
         return cell
     assigned = results[Key("assigned", subset=cell.key.subset)].amount
-    return cell if eligible == assigned else [cell, Aside([f"n = {eligible:,}"])]
+    return cell if cell.value.eligible in (assigned, None) else [cell, Aside(["n = ", eligible(cell)])]
 
 
 def _probability_notes(results: Results, vectors: bool, confidence: bool, latency: bool) -> Iterator[str]:

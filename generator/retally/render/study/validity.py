@@ -59,21 +59,16 @@ def write(page: Page, results: Results, deposit: Deposit) -> None:
 
 def _chart(results: Results, arms: list[str]) -> list[Bars]:
     reach = np.array([[amount(results, level, arm) or 0 for arm in arms] for level in (*_LEVELS, "invalid")])
-    stacks = {
-        "compliant": reach[2],
-        "invalid": reach[3],
-        "distribution-valid only": reach[1] - reach[2],
-        "decision-valid only": reach[0] - reach[1],
-    }
-    alt = (
-        "For each arm, a bar of its outputs split by the highest level reached. "
-        "The table above has the counts."
-    )
-    return [
-        Bars(
-            alt=alt, x=Axis("Outputs"), rows=arms, stacks={name: row.tolist() for name, row in stacks.items()}
-        )
+    levels = [
+        ("compliant", reach[2], 0),
+        ("distribution-valid only", reach[1] - reach[2], 2),
+        ("decision-valid only", reach[0] - reach[1], 4),
+        ("invalid", reach[3], 5),
     ]
+    names, sizes, colours = zip(*(level for level in levels if level[1].any()), strict=True)
+    alt = "A bar of each arm's outputs, split by the highest level reached. The table above has the counts."
+    stacks = dict(zip(names, sizes, strict=True))
+    return [Bars(alt=alt, x=Axis("Outputs"), rows=arms, stacks=stacks, colours=colours)]
 
 
 def _examples(page: Page, results: Results, faults: list[tuple[str, Fault]]) -> Table | None:
