@@ -1,4 +1,4 @@
-"""Studies of other shapes than the baseline's. Each is written by a function of a folder and a number of cases."""
+"""Studies of other shapes than the baseline's. Each is a function of a folder and a number of cases."""
 
 import json
 from collections.abc import Callable

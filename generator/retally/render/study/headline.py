@@ -85,9 +85,8 @@ def _how_picked(results: Results, second: str) -> str:
         return ""
     scores = {arm: amount(results, "accuracy", arm) for arm in results.arms}
     level = [arm for arm in by_accuracy(results)[2:] if scores[arm] == scores[second]]
-    picked = ((f"This site picked them as the most accurate of {len(scores)} arms, "
-        "")
-        "so the contrast is exploratory.")return f"{picked} The accuracy of {listed(level, 4)} equals that of {second}." if level else picked
+    picked = f"This site picked them as the best of {len(scores)} arms, so the contrast is exploratory."
+    return f"{picked} The accuracy of {listed(level, 4)} equals that of {second}." if level else picked
 
 
 def _one_arm(results: Results, arm: str, cite: Cite) -> Markup:
