@@ -6,6 +6,7 @@ import numpy as np
 
 from retally.deposit.columns import quoted
 from retally.deposit.judge import Judged
+from retally.deposit.logs.answers import NOT_FOUND, UNSCORED
 from retally.faults import Fault
 from retally.spec import Spec
 
@@ -43,6 +44,8 @@ def advise(judged: Judged, spec: Spec, task: str | None) -> Iterator[str]:
         f"{example}Declare a label under `labels`, or another spelling of one under `aliases` in "
         + ("[contract]." if judged.parsed else "[[records]].")
     )
+    if judged.unknown.keys() <= {NOT_FOUND, UNSCORED}:  # an importer's words, which no setting would help
+        del settings[Fault.UNKNOWN_LABEL]
     for fault in Fault:
         # Even one of these may be the file's fault: a label that no case has, or a mistyped number.
         doubtful = {Fault.UNKNOWN_LABEL: not spec.labels, Fault.INCOMPLETE_VECTOR: not judged.parsed}.get(

@@ -45,6 +45,7 @@ def test_a_lone_log_keeps_errors_and_unscored_samples_in_n(studies, logs, outcom
     assert outcomes(study) == COLOURS
     assert study.arms[0].name == "mockllm/first"
     assert "2 samples without a score" in " ".join(deposit.reading)
+    assert not deposit.notices
 
 
 def test_a_log_from_before_zstandard(studies, logs, outcomes):

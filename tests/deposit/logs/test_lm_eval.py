@@ -70,6 +70,18 @@ def test_a_lone_file_gives_a_derived_vector_without_the_mutual_information_reque
     assert [read.name for read in deposit.inputs] == sorted(files)
 
 
+def test_the_order_of_keys_and_the_spelling_of_numbers_do_not_matter(studies, run):
+    def reverse(samples):
+        for sample in samples:
+            sample["arguments"] = dict(reversed(sample["arguments"].items()))
+
+    files = run("by_text", reverse)
+    files[max(files)] = studies.jsonl(files[max(files)]).replace('"acc": 1.0', '"acc": 1e0')
+    assert studies.contents(studies.deposit(files, SOURCE)) == studies.contents(
+        studies.deposit(run("by_text"), SOURCE)
+    )
+
+
 def test_a_choice_that_a_case_lacks_has_no_probability(studies, run):
     assert (studies.arm(run("facts"), SOURCE).probabilities[:, 2] == 0).tolist() == [0, 1, 0, 0, 1]
 

@@ -35,7 +35,7 @@ def option_names(count: int) -> list[str]:
 
 
 def read_marks(values: Sequence[Any], origin: Origin, marker: str) -> list[Mark]:
-    texts = [fold(as_text(value) or "") for value in values]
+    texts = [fold(as_text(float(value) if isinstance(value, bytes) else value) or "") for value in values]
     for row, text in enumerate(texts):
         if text not in _MARKS:
             message = f"{marker} gives {quoted([text])}, which is neither right nor wrong."

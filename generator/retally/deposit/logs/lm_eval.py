@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
+from retally.deposit.columns import natural
 from retally.deposit.folder import Folder
 from retally.deposit.logs import answers, likelihoods
 from retally.deposit.logs.rows import (
@@ -26,8 +27,9 @@ from retally.deposit.table import Origin, Table
 from retally.errors import refuse
 from retally.spec.sources import Source
 
+_NO_MATCH = "[invalid]"  # what a filter gives when it finds no answer
 _NAME = re.compile(r"samples_(?P<task>.+)_(?P<time>\d{4}-\d\d-\d\dT[\d.-]+)")
-_WHAT = "a sample of lm-evaluation-harness"
+WHAT = "a sample of lm-evaluation-harness"
 
 
 class Request(Struct):
@@ -59,7 +61,7 @@ class Results(Struct):
 
 
 def read(file: File, source: Source, folder: Folder, declared: Sequence[str]) -> list[Table]:
-    numbered = dict(shaped_lines(file, Sample, _WHAT))
+    numbered = dict(shaped_lines(file, Sample, WHAT))
     if not numbered:
         raise refuse("has no samples.", file=file.name)
     chosen = choose(source, "filter", dict.fromkeys(sample.filter for sample in numbered.values()), file.name)
@@ -109,7 +111,7 @@ def _choices(samples: list[Sample], rows: list[Row], source: Source, origin: Ori
     for row, sample in enumerate(samples):
         # acc_mutual_info adds a second request for each choice, without the question.
         count = len(sample.arguments) // (1 if sample.acc_mutual_info is None else 2)
-        requests = list(sample.arguments.values())[:count]
+        requests = [sample.arguments[key] for key in sorted(sample.arguments, key=natural)][:count]
         if count < 2:
             raise refuse("this task scores one free-form continuation.", answers.FREE_FORM, origin.file)
         scores = [found[0] if isinstance(found, list) and found else "" for found in sample.filtered_resps]
@@ -151,7 +153,7 @@ def _generations(
     texts = [row["answer"] or "" for row in rows]
     decisions, rule = answers.read_answers(texts, targets, marks, labels, origin, metric)
     for row, decision in zip(rows, decisions, strict=True):
-        row["decision"] = decision or answers.NOT_FOUND
+        row["decision"] = decision if decision and decision != _NO_MATCH else answers.NOT_FOUND
     return [
         f'After the filter "{samples[0].filter}", the decision is the label that the answer {rule}. '
         f"This agrees with every sample's {metric}."
