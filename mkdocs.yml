@@ -14,5 +14,5 @@ nav:
   - Writing and exports: writing.md
   - Publishing: publishing.md
   - Python: python.md
-  - Speed and limits: speed.md
+  - Speed: speed.md
   - Development: development.md

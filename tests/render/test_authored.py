@@ -19,8 +19,8 @@ def written(tmp_path, text):
 
 
 def test_values_loops_and_links(tmp_path):
-    text = '# Findings\n\n{% for arm in arms %}{{ arm }}: {{ value("accuracy", arm=arm, places=2) }}. {% endfor %}'
-    text += "[More](paired)"
+    text = '# Findings\n\n{% for arm in arms %}{{ arm }}: {{ value("accuracy", arm=arm, places=2) }}. '
+    text += "{% endfor %}[More](paired)"
     page = written(tmp_path, text)
     assert page.title == "Findings"
     assert "a: 66.67%. b: 33.33%. [More](../paired/index.md)" in form_of(page.source, "plain")

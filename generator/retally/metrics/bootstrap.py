@@ -63,7 +63,8 @@ def ratio_intervals(ratios: Sequence[Ratio], resamples: int, seed: int) -> list[
     denominators = {denominator.tobytes(): denominator for _, denominator in ratios}
     row_of = {key: len(ratios) + index for index, key in enumerate(denominators)}
     columns = np.array([numerator for numerator, _ in ratios] + list(denominators.values()))
-    sums = _resampled_sums(np.round(columns / _GRID) * _GRID, resamples, seed)
+    columns /= _GRID
+    sums = _resampled_sums(columns.round(out=columns), resamples, seed)
     intervals = []
     for row, (_, denominator) in enumerate(ratios):
         drawn = sums[row_of[denominator.tobytes()]]
@@ -74,7 +75,8 @@ def ratio_intervals(ratios: Sequence[Ratio], resamples: int, seed: int) -> list[
 def _resampled_sums(columns: Floats, resamples: int, seed: int) -> Floats:
     units = columns.shape[1]
     sums = np.empty((len(columns), resamples))
-    step = min(BLOCK, max(16, _DRAWS_AT_ONCE // units))
+    # Many columns do not fit the cache, so each pass over them must serve many resamples.
+    step = min(BLOCK, max(4, len(columns) // 4, _DRAWS_AT_ONCE // units))
     rows_at_once = max(1, _DRAWS_AT_ONCE // units)
 
     def fill(block: int) -> None:

@@ -33,3 +33,4 @@ markdown_extensions: [attr_list, md_in_html, tables, {toc: {toc_depth: 2}}]
 exclude_docs: |
   *.min.*.map
   /assets/javascripts/lunr/
+  /sitemap.xml
