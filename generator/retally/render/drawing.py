@@ -211,7 +211,7 @@ def _tag_points(axes: Axes, chart: Lines) -> None:
             half = np.array([_width(tag) * 0.45, 4.5])
             places = point + _SIDES * (half + 4.5)
             crossings = (abs(np.vstack(ink) - places[:, None]) < half + 2).all(axis=2).sum(axis=1)
-            is_outside = ((places - half < frame.min) | (places + half > frame.max + 12)).any(axis=1)
+            is_outside = ((places - half < frame.min) | (places + half - 12 > frame.max)).any(axis=1)
             place = places[np.argmin(crossings + 1000 * is_outside)]
             ink += [np.linspace(place + half * (-1, edge), place + half * (1, edge), 12) for edge in (-1, 1)]
             across, up = axes.transAxes.inverted().transform(place)

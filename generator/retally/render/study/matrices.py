@@ -16,8 +16,8 @@ def confusion_table(results: Results, arm: str) -> Table:
     rows: list[list[Cell]] = []
     for label in labels:
         cells = _row(results, key._replace(label=label))
-        is_whole = all(cell.value.amount is not None for cell in cells)
-        total = (is_whole and sum(cell.value.amount or 0 for cell in cells)) or inf  # or no shading
+        known = [cell.value.amount for cell in cells if cell.value.amount is not None]
+        total = sum(known) if any(known) and len(known) == len(cells) else inf  # a partial row is not shaded
         shaded = (
             Styled(
                 [cell], "right" if cell.key.predicted == label else "wrong", (cell.value.amount or 0) / total
