@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from io import TextIOWrapper
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -209,6 +210,8 @@ class _WithoutPandas:
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the bootstrap has threads of its own
     sys.meta_path.insert(0, _WithoutPandas())
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot show is no fault
     gc.disable()  # a command is short and makes few cycles, but many objects to search for them
     try:
         commands.main(standalone_mode=False)
@@ -221,5 +224,5 @@ def main() -> None:
         notice(str(error))
         sys.exit(BAD_INPUT)
     except (OSError, MemoryError) as error:
-        notice(f"Stopped: {str(error) or 'out of memory'}. The output folder is as it was.")
+        notice(f"Stopped, with nothing changed: {str(error) or 'out of memory'}")
         sys.exit(BAD_INPUT)

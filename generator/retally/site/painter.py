@@ -7,7 +7,7 @@ import multiprocessing
 import os
 import signal
 import threading
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from typing import TYPE_CHECKING
 
 from retally.progress import counting
@@ -15,6 +15,7 @@ from retally.progress import counting
 if TYPE_CHECKING:
     from retally.render.charts import Drawing
 
+_KILLED = "the process that draws the figures was killed"
 _WORTH_HELPING = 12  # charts still waiting, at which loading matplotlib a second time pays
 
 
@@ -53,7 +54,10 @@ class Painter:
 
     def draw(self, drawings: "list[Drawing]") -> None:
         """Take these off the list and start on them."""
-        self._jobs += [(drawing, self._pool.submit(_draw, drawing, self.pdf)) for drawing in drawings]
+        try:
+            self._jobs += [(drawing, self._pool.submit(_draw, drawing, self.pdf)) for drawing in drawings]
+        except BrokenExecutor:
+            raise OSError(_KILLED) from None
         drawings.clear()
 
     def collect(self) -> dict[str, bytes]:
@@ -62,7 +66,10 @@ class Painter:
         helps = sum(not job.done() for _, job in jobs) > _WORTH_HELPING
         files: dict[str, bytes] = {}
         for drawing, job in counting(jobs[::-1], "Drawing figures"):
-            files |= _draw(drawing, self.pdf) if helps and job.cancel() else job.result()
+            try:
+                files |= _draw(drawing, self.pdf) if helps and job.cancel() else job.result()
+            except BrokenExecutor:
+                raise OSError(_KILLED) from None
         return files
 
     def forget(self) -> None:
