@@ -178,4 +178,4 @@ def test_each_task_has_its_own_labels_and_cut_off(studies):
 
 
 def test_an_unread_id_column_gets_a_notice(studies):
-    assert '"item_id"' in studies.deposit("item_id,model,reference,decision\n1,m,a,a\n1,n,b,a\n").notices[0]
+    assert '"item_id"' in studies.deposit("item_id,model,reference,decision\n1,m,a,a\n1,n,b,a\n").notices[-1]

@@ -6,7 +6,6 @@ import numpy as np
 
 from retally.deposit.columns import quoted
 from retally.deposit.judge import Judged
-from retally.deposit.logs.answers import NOT_FOUND, UNSCORED
 from retally.faults import Fault
 from retally.spec import Spec
 
@@ -15,7 +14,7 @@ _FEWEST = 3
 
 _PROSE = "If the answers are meant to be prose, declare `pattern` under [contract]."
 _SETTINGS = {
-    Fault.NO_RECORD: "They count as invalid. To assign fewer cases, use `where` in [[records]].",
+    Fault.NO_RECORD: "They count as invalid. Check the ids, or assign fewer cases with `where`.",
     Fault.TRANSPORT: "The statuses that mean success are set by `statuses` under [contract].",
     Fault.CUT_OFF: "The reasons that mean a whole answer are set by `finish_reasons` under [contract].",
     Fault.FENCED: f"A code fence is never removed. {_PROSE}",
@@ -36,7 +35,11 @@ def advise(judged: Judged, spec: Spec, task: str | None) -> Iterator[str]:
     counts = np.bincount(arm.fault, minlength=len(Fault))
     settings = dict(_SETTINGS) if arm.decides else {Fault.NO_RECORD: _SETTINGS[Fault.NO_RECORD]}
     if not judged.parsed and arm.decides:
-        settings[Fault.NO_DECISION] = _SETTINGS[Fault.INCOMPLETE_VECTOR]
+        del settings[Fault.NO_DECISION]
+        if arm.probabilities is not None:
+            settings[Fault.NO_DECISION] = (
+                f"{_SETTINGS[Fault.INCOMPLETE_VECTOR]} {_SETTINGS[Fault.OUT_OF_RANGE]}"
+            )
     # A response may be anything, even a case's own text, so a study that withholds its records shows none.
     commonest = sorted(judged.unknown, key=lambda spelling: (-judged.unknown[spelling], spelling))[:3]
     example = f"The commonest: {quoted(commonest)}. " if spec.publish != "nothing" else ""
@@ -44,15 +47,15 @@ def advise(judged: Judged, spec: Spec, task: str | None) -> Iterator[str]:
         f"{example}Declare a label under `labels`, or another spelling of one under `aliases` in "
         + ("[contract]." if judged.parsed else "[[records]].")
     )
-    if judged.unknown.keys() <= {NOT_FOUND, UNSCORED}:  # an importer's words, which no setting would help
-        del settings[Fault.UNKNOWN_LABEL]
+    # Even one of these may be the file's fault: a mistyped id or number, or a label that no case has.
+    doubtful = {
+        Fault.NO_RECORD: True,
+        Fault.UNKNOWN_LABEL: not spec.labels,
+        Fault.INCOMPLETE_VECTOR: not judged.parsed,
+    }
     for fault in Fault:
-        # Even one of these may be the file's fault: a label that no case has, or a mistyped number.
-        doubtful = {Fault.UNKNOWN_LABEL: not spec.labels, Fault.INCOMPLETE_VECTOR: not judged.parsed}.get(
-            fault
-        )
         count, total = counts[fault], len(arm.fault)
         much = count >= max(MUCH * total, min(_FEWEST, total / 2))
-        if fault in settings and (much or (doubtful and count)):
+        if fault in settings and (much or (doubtful.get(fault) and count)):
             where = f'Arm "{arm.name}"' + (f', task "{task}"' if task else "")
             yield f'{where}: {count:,} of {total:,} outputs fail with "{fault.reason}". {settings[fault]}'

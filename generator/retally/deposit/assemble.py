@@ -11,10 +11,20 @@ from retally import limits
 from retally.deposit.advice import advise
 from retally.deposit.cases import assign, fact, number_by_position
 from retally.deposit.cells import check_count
-from retally.deposit.columns import BLANK, Coded, counted, fold, natural, quoted, release_memory, whole
+from retally.deposit.columns import (
+    BLANK,
+    Coded,
+    composed,
+    counted,
+    fold,
+    natural,
+    quoted,
+    release_memory,
+    whole,
+)
 from retally.deposit.fields import FACTS, SLICE
 from retally.deposit.judge import Judge, Judged
-from retally.deposit.labels import Labels, apply_labels, find_labels
+from retally.deposit.labels import Labels, apply_labels, labels_of
 from retally.deposit.layout import naming_remedy, no_answers
 from retally.deposit.pieces import Columns, Piece, Rows, groups, is_blank, take
 from retally.deposit.repeats import choose_records
@@ -82,7 +92,7 @@ def _assemble_task(study_id: str, spec: Spec, task: str | None, pieces: list[Pie
         spec = without_case_echo(spec)
     cases, index = assign(rows, report)
     release_memory()
-    labels = Labels(spec.labels) if spec.labels else find_labels(rows, index != BLANK, report)
+    labels = labels_of(rows, index != BLANK, spec, report)
     apply_labels(rows, labels, index != BLANK, report)
     facts = {}
     for name in rows.names():
@@ -171,6 +181,7 @@ def _with_positive(spec: Spec, labels: Labels, answers: Rows) -> Spec:
 
 def _judge_arms(rows: Rows, judge: Judge, cases: Texts, index: Integers, report: Report) -> list[Judged]:
     arms: Coded = rows.pop("arm")
+    arms = arms.renamed(dict(zip(arms.names, composed(arms.names), strict=True)).get)
     check_count("arm", len(arms.names))
     slots = len(arms.names) * len(cases)
     if slots > limits.RECORDS or slots * len(judge.labels.names) > limits.CELLS:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from retally.deposit.cells import check_count
-from retally.deposit.columns import BLANK, Coded, counted, encode, filled, flags, quoted, whole
+from retally.deposit.columns import BLANK, Coded, composed, counted, encode, filled, flags, quoted, whole
 from retally.deposit.fields import SLICE
 from retally.deposit.pieces import Column, Piece, Rows, groups, take
 from retally.deposit.report import Report
@@ -100,6 +100,11 @@ def _check_join(runs: dict[tuple[int, str], list[tuple[Piece, Integers]]]) -> No
 def assign(rows: Rows, report: Report) -> tuple[Texts, Integers]:
     """The assigned cases in order, and each row's index among them or BLANK."""
     ids, codes = encode(rows.pop("case"))
+    if (accented := ~flags(pc.string_is_ascii(ids))).any():
+        ids, merged = encode(
+            pc.replace_with_mask(ids, accented, pa.array(composed(ids.filter(accented).to_pylist())))
+        )
+        codes = merged[codes]
     tables = [not piece.answers for piece in rows.pieces]
     keys = [not piece.answers and "reference" in piece.columns for piece in rows.pieces]
     order = pc.sort_indices(ids).to_numpy()

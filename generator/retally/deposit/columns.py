@@ -94,6 +94,17 @@ def fold(text: str) -> str:
     return folded[:-2] if folded.endswith(".0") and folded[:-2].lstrip("-").isdigit() else folded
 
 
+def fold_key(text: str) -> str:
+    """In a column's name, an underscore may stand for a label's space or hyphen."""
+    return re.sub(r"(?<=\w)[ -](?=\w)", "_", fold(text))
+
+
+def composed(names: Sequence[str]) -> list[str]:
+    """An accent may be saved with its letter or after it. A name that comes both ways gets the former."""
+    known = set(names)
+    return [joined if (joined := unicodedata.normalize("NFC", name)) in known else name for name in names]
+
+
 def natural(text: str) -> tuple[list[tuple[int, str]], str]:
     """A sort key that puts "run2" before "run10"."""
     parts = re.split(r"([0-9]+)", text.casefold())

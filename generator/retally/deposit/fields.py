@@ -20,6 +20,9 @@ SLICE = "slice:"
 ENTRY = "p:"  # then a label
 STRAY = "p?"  # an entry for something that is not a label
 
+# An importer's decisions where a log has none. A blank would be an empty answer, or get the response parsed.
+NOT_FOUND, UNSCORED = "(no answer found)", "(unscored)"
+
 # Other columns often have these names and mean something else, so `fields` has to ask for them.
 ON_REQUEST = ("task", "cluster", "text", "status", "model", "attempt")
 DEFAULT_COLUMNS = {name: name for name in FIELDS if name not in ON_REQUEST} | {"latency": "latency_ms"}

@@ -13,6 +13,7 @@ from retally.study import Input
 SETTINGS = "study.toml"
 CLAIMS = "claims.csv"
 OUTSIDE = "(outside)/"
+SITE_CHECKSUMS = "retally.sha256"  # at the root of every site
 
 
 def checksum(path: Path) -> str:
@@ -65,16 +66,21 @@ class Folder:
             found = [path for path in (self.root / anchor).glob(glob[len(anchor) :]) if path.is_file()]
         except (ValueError, IndexError, OSError):
             raise refuse(f'"{pattern}" is not a pattern of file names.', file=SETTINGS) from None
-        # Hidden files, and those that Office keeps beside an open workbook, are nobody's records.
-        names = sorted(
-            (path if anchor else path.relative_to(self.root)).as_posix()
-            for path in found
-            if not path.name.startswith((".", "~$")) and path.suffix != ".md"
-        )
+        names = sorted((path if anchor else path.relative_to(self.root)).as_posix() for path in found)
+        names = [name for name in names if not self._passed_over(name, pattern)]
         for name in names:
             if not name.isprintable() and name != name.encode(errors="replace").decode():
                 raise refuse(f"the file name {name!a} is not Unicode text.", "Rename the file.")
         return matches(pattern, [name for name in names if name not in (SETTINGS, CLAIMS)], paths=True)
+
+    def _passed_over(self, name: str, pattern: str) -> bool:
+        """Hidden files, editors' copies and a site that was built here are nobody's records."""
+        path, spelled = PurePath(name), PurePath(pattern).parts
+        return (
+            name.endswith((".md", "~"))
+            or any(part.startswith((".", "~$")) and part not in spelled for part in path.parts)
+            or any(self.has(f"{up}/{SITE_CHECKSUMS}") for up in path.parents[:-1] if up.name not in spelled)
+        )
 
     def inputs(self) -> tuple[Input, ...]:
         return tuple(sorted(self._inputs.values(), key=lambda read: (read.name, read.sha256)))

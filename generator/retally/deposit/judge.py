@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from retally.deposit import responses
 from retally.deposit.columns import BLANK, Coded, constant, filled, fold
-from retally.deposit.fields import ENTRY, STRAY, spellings
+from retally.deposit.fields import ENTRY, NOT_FOUND, STRAY, UNSCORED, spellings
 from retally.deposit.labels import Labels
 from retally.deposit.numbers import floats
 from retally.deposit.pieces import Columns, is_blank
@@ -176,6 +176,8 @@ class Judge:
                 decision = spelled.lookup(found, NO_LABEL, np.int16)
             else:
                 verdicts.fail(spelled.codes == BLANK, Fault.EMPTY)
+                undecided = [name in (NOT_FOUND, UNSCORED) for name in spelled.names]
+                verdicts.fail(spelled.lookup(undecided, False, bool), Fault.NO_DECISION)
                 decision = self.labels.indices(spelled)
             verdicts.fail(decision == NO_LABEL, Fault.UNKNOWN_LABEL)
             return decision, spelled
@@ -189,6 +191,8 @@ class Judge:
         if vectors:
             verdicts.fail(~vectors.given, Fault.EMPTY)
             verdicts.fail(~vectors.complete, Fault.NO_DECISION)
+            if vectors.spellings is None:  # 1 - p is no rival to a p that is not a probability
+                verdicts.fail(vectors.values.min(axis=1) < 0, Fault.NO_DECISION)
             return vectors.values.argmax(axis=1), None
         verdicts.fail(verdicts.clear(), Fault.NO_DECISION if "score" in columns else Fault.EMPTY)
         return nothing, None

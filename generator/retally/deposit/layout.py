@@ -3,11 +3,21 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from difflib import get_close_matches
 
 from retally import limits
 from retally.deposit.cells import convert
 from retally.deposit.columns import constant, quoted
-from retally.deposit.fields import ANSWERS, FIELDS, SLICE, Found, column_names, find_column, find_columns
+from retally.deposit.fields import (
+    ANSWERS,
+    DEFAULT_COLUMNS,
+    FIELDS,
+    SLICE,
+    Found,
+    column_names,
+    find_column,
+    find_columns,
+)
 from retally.deposit.filters import Filter
 from retally.deposit.patterns import Captures, fill, placeholders
 from retally.deposit.pieces import Piece
@@ -70,11 +80,11 @@ class Layout:
         for piece in self._pieces:
             if not piece.answers and (with_answers or "arm" in piece.columns) and not report.problems:
                 report.problems.append(no_answers(piece))
-            if "response" in piece.columns and "status" in map(header_key, piece.spare):
-                report.notices.append(
-                    'The column "status" was not read. If it tells whether the transport succeeded, '
-                    'add status = "status" to `fields`.'
-                )
+            report.notices += [
+                f'The column "{column}" was not read. If it gives the {field}, add {field} = "{column}" to '
+                "`fields` in [[records]]."
+                for column, field in _overlooked(piece)
+            ]
         report.reading += _disclosures(source, quoted(self._files, 3))
         return self._pieces
 
@@ -125,6 +135,19 @@ class Layout:
             for key, name in targets
             if name in templates and key not in self._mapping and name != "probabilities"
         }
+
+
+def _overlooked(piece: Piece) -> Iterator[tuple[str, str]]:
+    """Columns that were not read and look like a field, whose absence would change the results unnoticed."""
+    source = piece.source
+    likely = {"status": "status"} if "response" in piece.columns else {}
+    if source.format in ("", "table") and not source.fields:
+        likely |= {column: field for field, column in DEFAULT_COLUMNS.items() if field not in piece.columns}
+        if piece.answers and "case" not in piece.columns and len(piece.columns["arm"].names) == 1:
+            likely["model"] = "arm"  # or several models' rows would be pooled
+    for column in piece.spare:
+        for near in get_close_matches(header_key(column), likely, n=1, cutoff=0.82):
+            yield column, likely[near]
 
 
 def no_answers(piece: Piece) -> Problem:

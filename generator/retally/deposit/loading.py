@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ from retally.deposit.names import check_names
 from retally.deposit.patterns import Captures
 from retally.deposit.pieces import Piece
 from retally.deposit.readers import read_tables
-from retally.deposit.readers.stream import File
+from retally.deposit.readers.stream import DATA_SUFFIXES, File
 from retally.deposit.readers.typed import read_frame
 from retally.deposit.report import Report
 from retally.deposit.settings import Settings
@@ -110,7 +111,13 @@ def _studies_at(path: Path, shown: str, allow_outside: bool) -> list[Path]:
 
 
 def _is_study(path: Path) -> bool:
-    return path.is_dir() and (os.path.lexists(path / SETTINGS) or any(path.glob("records.*")))
+    return path.is_dir() and (os.path.lexists(path / SETTINGS) or bool(_default_records(path)))
+
+
+def _default_records(path: Path) -> list[str]:
+    """Not records.py or records.csv.bak."""
+    files = (File(child.name, child) for child in path.glob("[Rr][Ee][Cc][Oo][Rr][Dd][Ss].*"))
+    return sorted(file.name for file in files if file.suffix in (*DATA_SUFFIXES, ".txt"))
 
 
 def _study_id(path: Path) -> str:
@@ -120,9 +127,23 @@ def _study_id(path: Path) -> str:
 
 def _load_file(path: Path) -> Deposit:
     folder = Folder(path.parent, allow_outside=True)  # the user named this very file
-    settings, report = Settings({}), Report()
+    report = Report()
+    if unread := [name for name in (SETTINGS, CLAIMS) if folder.has(name)]:
+        report.notices.append(
+            f"{path.name} was read alone, without the {' and '.join(unread)} beside it. "
+            "To use them, give the folder instead."
+        )
+    settings = Settings(_cautions(path.parent))
     pieces = _read_source(Source(), {path.name: {}}, folder, settings.spec, report)
     return _deposit(_study_id(path), settings, pieces, report, folder)
+
+
+def _cautions(path: Path) -> dict[str, str]:
+    """Naming a study's file must not pass synthetic records off as observed, or publish withheld ones."""
+    with suppress(InputError):
+        spec = Settings.parse(Folder(path).text(SETTINGS), SETTINGS).spec
+        return {"evidence": spec.evidence} | ({"publish": "nothing"} if spec.publish == "nothing" else {})
+    return {}
 
 
 def _load_folder(path: Path, allow_outside: bool) -> Deposit:
@@ -133,6 +154,9 @@ def _load_folder(path: Path, allow_outside: bool) -> Deposit:
     for source, files in _files_by_source(spec, folder, report):
         with report.collecting():
             pieces += _read_source(source, files, folder, spec, report)
+    for name in sorted({child.name for child in path.glob("*")} - {read.name for read in folder.inputs()}):
+        if (meant := name.lower().removesuffix(".txt")) in (SETTINGS, CLAIMS) and not folder.has(meant):
+            report.problems.append(Problem("is not read under this name.", f'Rename it "{meant}".', name))
     claims: tuple[Claim, ...] = ()
     with report.collecting():
         claims = read_claims(folder.file(CLAIMS)) if folder.has(CLAIMS) else ()
@@ -148,12 +172,17 @@ def _files_by_source(
     spec: Spec, folder: Folder, report: Report
 ) -> Iterator[tuple[Source, dict[str, Captures]]]:
     if spec.counts is not None:
-        if stray := folder.find(Source().files):  # type: ignore[arg-type]
+        if stray := _default_records(folder.root):
             raise refuse(
                 "a study has either [counts] or records, not both.", "Make them two studies.", min(stray)
             )
         return
-    sources = spec.records or (Source(),)
+    sources = spec.records
+    if not sources:
+        if len(found_alone := _default_records(folder.root)) > 1:
+            remedy = 'Keep one, or name those to read under [[records]], with files = "...".'
+            raise refuse(f"the records could be any of {quoted(found_alone)}.", remedy)
+        sources = (Source(found_alone[0]) if found_alone else Source(),)
     named = {Path(pattern).as_posix() for source in sources for pattern in as_tuple(source.files)}
     for source in sources:
         files: dict[str, Captures] = {}
@@ -168,9 +197,6 @@ def _files_by_source(
                 }
                 if not found:
                     raise _no_files(pattern, spec, folder)
-                if len(found) > 1 and not spec.records:
-                    remedy = 'Keep one, or name those to read under [[records]], with files = "...".'
-                    raise refuse(f"the records could be any of {quoted(found)}.", remedy)
                 files |= found
         if files:
             yield source, files
@@ -199,7 +225,7 @@ def _read_source(
             file = folder.file(name)
             importer = importer_for(source)
             tables = (
-                importer(file, source, folder, spec.labels)
+                importer(file, source, folder, source.task_labels or spec.labels)
                 if importer
                 else read_tables(file, wanted, sheet=source.sheet, rows=source.rows)
             )

@@ -88,6 +88,7 @@ def _without_none(value: Any) -> Any:
 def _write_records(spec: Spec, tasks: tuple[Task, ...], folder: Path) -> Spec:
     """Two tables a task: its cases, and its arms' records. Returns the settings that read them."""
     sources = []
+    shared = len({task.study.labels for task in tasks}) == 1
     for number, task in enumerate(tasks, start=1):
         study = task.study
         suffix = f"-{number}" if len(tasks) > 1 else ""
@@ -99,9 +100,8 @@ def _write_records(spec: Spec, tasks: tuple[Task, ...], folder: Path) -> Spec:
             fields = _ordered({field for part in parts for field in part}, study.labels)
             columns = {field: _column_name(field) for field in fields}
             (_write_parquet if large else _write_lines)(folder / file, columns, parts)
-            sources.append(Source(file, fields=_mapping(columns)))
-    shared = {task.study.labels for task in tasks}
-    labels = shared.pop() if len(shared) == 1 else ()
+            sources.append(Source(file, fields=_mapping(columns), task_labels=() if shared else study.labels))
+    labels = tasks[0].study.labels if shared else ()
     return structs.replace(spec, labels=labels, records=tuple(sources), contract=tasks[0].study.spec.contract)
 
 

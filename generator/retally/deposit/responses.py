@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -84,6 +85,21 @@ def parse_json(
         malformed |= given & ~filled(column)
     confidence = floats(pa.chunked_array(confidences)) if confidences else None
     return Parsed(faults, decision, columns, malformed, confidence)
+
+
+def vector_keys(responses: Texts, contract: Contract) -> Counter[str]:
+    """About how many responses' vectors have each key, from an even sample."""
+    step = len(responses) // _BATCH + 1
+    texts = [] if contract.pattern else responses[::step].to_pylist()
+    vectors = _at(_objects(texts, np.zeros(len(texts), np.uint8)), contract.probabilities)
+    keys = Counter(key for vector in vectors if type(vector) is dict for key in vector)
+    return Counter(
+        {
+            contract.aliases.get(k, k): n * step
+            for k, n in keys.items()
+            if k and k == k.strip() and k.isprintable()
+        }
+    )
 
 
 def _objects(texts: list[str | None], faults: Integers) -> list[dict[str, Any]]:

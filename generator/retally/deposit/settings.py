@@ -137,14 +137,9 @@ def _explained(error: str) -> Flaw:
 
 
 def _check(spec: Spec) -> Iterator[Flaw]:
-    for key, names in (("labels", spec.labels), ("slices", spec.slices), ("pages", spec.pages)):
-        for name, count in Counter(names).items():
-            if count > 1:
-                yield (key,), f'`{key}` has "{name}" more than once.', "Keep one."
-            if name != name.strip() or name in ("", INVALID):
-                yield (key,), f'`{key}` cannot have "{name}".', "Give it a name, without spaces around it."
-    if len(spec.labels) > limits.LABELS:
-        yield ("labels",), f"there are more than the limit of {limits.LABELS:,} labels.", ""
+    yield from _check_labels(spec.labels, ("labels",))
+    yield from _check_list(spec.slices, ("slices",))
+    yield from _check_list(spec.pages, ("pages",))
     for name in spec.slices:
         if name in (*DEFAULT_COLUMNS, "task", "attempt"):
             remedy = f'Give the slice another name, and map it: fields = {{ by_{name} = "{name}" }}.'
@@ -164,6 +159,20 @@ def _check(spec: Spec) -> Iterator[Flaw]:
         yield from _check_contract(contract, ("contract", "arms", arm), spec)
         if contract.arms:
             yield ("contract", "arms", arm), "an arm's contract cannot have `arms` of its own.", ""
+
+
+def _check_list(names: Sequence[str], at: Steps) -> Iterator[Flaw]:
+    for name, count in Counter(names).items():
+        if count > 1:
+            yield at, f'`{at[-1]}` has "{name}" more than once.', "Keep one."
+        if name != name.strip() or name in ("", INVALID):
+            yield at, f'`{at[-1]}` cannot have "{name}".', "Give it a name, without spaces around it."
+
+
+def _check_labels(labels: Sequence[str], at: Steps) -> Iterator[Flaw]:
+    yield from _check_list(labels, at)
+    if len(labels) > limits.LABELS:
+        yield at, f"there are more than the limit of {limits.LABELS:,} labels.", ""
 
 
 def _check_source(source: Source, at: Steps, spec: Spec) -> Iterator[Flaw]:
@@ -201,7 +210,8 @@ def _check_source(source: Source, at: Steps, spec: Spec) -> Iterator[Flaw]:
             "`latency_unit` has no column to apply to.",
             'Add latency = "..." to `fields`.',
         )
-    yield from _check_aliases(source.aliases, at, spec)
+    yield from _check_labels(source.task_labels, (*at, "task_labels"))
+    yield from _check_aliases(source.aliases, at, source.task_labels or spec.labels)
 
 
 def _check_contract(contract: Contract, at: Steps, spec: Spec) -> Iterator[Flaw]:
@@ -216,14 +226,14 @@ def _check_contract(contract: Contract, at: Steps, spec: Spec) -> Iterator[Flaw]
             yield (*at, "require"), f'`require` has "{name}", but `{name}` does not say where it is.', ""
     if contract.first_label_on_tie and not spec.labels:
         yield (*at, "first_label_on_tie"), "the tie rule needs the labels' order.", "Declare `labels`."
-    yield from _check_aliases(contract.aliases, at, spec)
+    yield from _check_aliases(contract.aliases, at, spec.labels)
 
 
-def _check_aliases(aliases: dict[str, str], at: Steps, spec: Spec) -> Iterator[Flaw]:
+def _check_aliases(aliases: dict[str, str], at: Steps, labels: Sequence[str]) -> Iterator[Flaw]:
     for spelling, label in aliases.items():
-        if (spec.labels and label not in spec.labels) or label != label.strip() or not label:
+        if (labels and label not in labels) or label != label.strip() or not label:
             yield (
                 (*at, "aliases", spelling),
                 f'the alias "{spelling}" is for "{label}", which is not a label.',
-                suggest(label, spec.labels),
+                suggest(label, labels),
             )

@@ -5,7 +5,7 @@ from typing import Any
 
 from retally import limits
 from retally.deposit import jsontext
-from retally.deposit.columns import fold, quoted, trimmed, whole
+from retally.deposit.columns import fold, fold_key, quoted, trimmed, whole
 from retally.deposit.fields import Found, find_columns, spellings
 from retally.deposit.numbers import NOT_AVAILABLE
 from retally.deposit.readers.flatten import Flattener
@@ -26,16 +26,22 @@ def vector_entries(
     table: Table, found: Found, source: Source, spec: Spec, stated: bool, report: Report
 ) -> tuple[Entries, Orders]:
     aliases = {fold(spelling): label for spelling, label in source.aliases.items()}
-    declared = set(map(fold, spec.labels))
+    labels = source.task_labels or spec.labels
+    declared = set(map(fold_key, labels))
     entries: Entries = []
     orders: Orders = ()
     keys = {}
     for column, captures in found.items():
         if "_position" in captures:
-            keys[column] = _label_at(captures["_position"], spec, table)
+            keys[column] = _label_at(captures["_position"], labels, table)
         elif "label" in captures:
             key = aliases.get(fold(captures["label"]), captures["label"])
-            if not stated and declared and fold(key) not in declared and header_key(column).startswith("p_"):
+            if (
+                not stated
+                and declared
+                and fold_key(key) not in declared
+                and header_key(column).startswith("p_")
+            ):
                 report.notices.append(
                     f'The column "{column}" was not read, since "{key}" is not among the labels. '
                     "If it is a label's probability, map it with `aliases`."
@@ -54,15 +60,11 @@ def vector_entries(
     return entries, tuple(filter(None, dict.fromkeys([*orders, *seen])))
 
 
-def _label_at(position: str, spec: Spec, table: Table) -> str:
-    if not spec.labels:
+def _label_at(position: str, labels: tuple[str, ...], table: Table) -> str:
+    if not labels:
         remedy = "Declare `labels` in study.toml, in the order of the lists."
         raise refuse("its vectors are lists, which do not name their labels.", remedy, table.origin.file)
-    return (
-        spec.labels[int(position)]
-        if position.isdecimal() and int(position) < len(spec.labels)
-        else NOT_A_LABEL
-    )
+    return labels[int(position)] if position.isdecimal() and int(position) < len(labels) else NOT_A_LABEL
 
 
 def _parse_cells(table: Table, column: str, source: Source, *, alone: bool) -> Table:

@@ -20,6 +20,7 @@ class Source(Section, frozen=True):
     constants: dict[str, str] = field(default_factory=dict)  # field or slice -> text, which may use captures
     where: dict[str, Cell | tuple[Cell, ...]] = field(default_factory=dict)  # column or capture -> values
     where_not: dict[str, Cell | tuple[Cell, ...]] = field(default_factory=dict)
+    task_labels: tuple[str, ...] = ()  # in place of `labels`, for the tasks of these records
     aliases: dict[str, str] = field(default_factory=dict)  # spelling -> label
     missing: tuple[Cell, ...] = ()
     repeats: Literal["refuse", "first", "last", "first-valid", "last-valid"] = "refuse"

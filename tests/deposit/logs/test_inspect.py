@@ -18,7 +18,7 @@ COLOURS = {
     "grass": ("B", "B"),
     "blood": ("A", "B"),
     "lime": ("B", "transport failed"),
-    "ruby": ("A", "unknown label"),
+    "ruby": ("A", "no decision"),
 }
 
 
@@ -190,3 +190,15 @@ def test_a_damaged_archive_is_refused_or_read_rightly(studies, logs, outcomes, n
         assert name in str(error)
     else:
         assert outcomes(study) == dict(list(COLOURS.items())[: 5 if name == "colours.eval" else 3])
+
+
+def test_tasks_keep_their_own_labels_when_published(studies, logs, edited, tmp_path):
+    def another_task(log, samples):
+        log["eval"]["task"] = "wider"
+        for sample in samples.values():
+            sample["choices"] += ["a choice", "that is never the target"]
+
+    deposit = studies.deposit(logs("colours.json") | edited(another_task), source())
+    assert len({study.labels for study in deposit.studies}) == 2
+    publish(deposit, tmp_path, anonymous=False)
+    assert studies.contents(load([tmp_path])[0]) == studies.contents(deposit)

@@ -17,11 +17,10 @@ from retally.deposit.draft.lines import TO_DO, Block, document
 from retally.deposit.draft.samples import read_start
 from retally.deposit.folder import CLAIMS, SETTINGS, Folder
 from retally.deposit.logs import recognise
-from retally.deposit.readers.stream import File
+from retally.deposit.readers.stream import DATA_SUFFIXES, File
 from retally.errors import InputError, Problem, refuse
 
 TRIAL_BYTES = 2**26  # larger studies are not loaded on trial
-_DATA_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".parquet", ".eval")
 
 
 class _Plan(NamedTuple):
@@ -80,7 +79,7 @@ def _locate(given: Sequence[Path]) -> tuple[Path, list[File]]:
     folders = []
     for path in map(Path, map(os.path.abspath, given)):
         folders.append(path if path.is_dir() else path.parent)
-        inside = (child for child in path.glob("[!.]*") if File("", child).suffix in _DATA_SUFFIXES)
+        inside = (child for child in path.glob("[!.~]*") if File("", child).suffix in DATA_SUFFIXES)
         paths += inside if path.is_dir() else [path]
     paths = [path for path in dict.fromkeys(paths) if path.is_file() and path.name not in (SETTINGS, CLAIMS)]
     if not paths:

@@ -20,8 +20,6 @@ _MARKS: dict[str, Mark] = {
 }
 _PUNCTUATION = " \t\r\n.,;:!?\"'`*()[]{}"
 _LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
-# A blank decision would be taken for an empty answer, or send the response to be parsed.
-NOT_FOUND, UNSCORED = "(no answer found)", "(unscored)"
 UNCHECKED = "Decisions were read from the logs as study.toml says, and not checked against the logs' scores."
 FREE_FORM = "Retally compares decisions among a fixed set of labels."
 OWN_READING = (

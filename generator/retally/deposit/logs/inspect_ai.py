@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from retally.deposit.columns import counted, fold, quoted
-from retally.deposit.fields import as_tuple
+from retally.deposit.fields import NOT_FOUND, UNSCORED, as_tuple
 from retally.deposit.folder import Folder
 from retally.deposit.logs import answers
 from retally.deposit.logs.inspect_log import Log, Sample, Score, read_log
@@ -120,7 +120,7 @@ def _decide(
     texts = [row["answer"] or "" for row in rows]
     decisions, rule = answers.read_answers(texts, targets, marks, labels, origin, marker)
     for row, decision, mark in zip(rows, decisions, marks, strict=True):
-        unread = answers.UNSCORED if mark is None else answers.NOT_FOUND
+        unread = UNSCORED if mark is None else NOT_FOUND
         row["decision"] = decision or (unread if row["response"] else None)
         if decision in labels:  # a short token limit often ends a whole answer
             row |= {"status": "ok", "finish_reason": "stop"}

@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import Struct, field
 
 from retally.deposit.columns import natural
+from retally.deposit.fields import NOT_FOUND
 from retally.deposit.folder import Folder
 from retally.deposit.logs import answers, likelihoods
 from retally.deposit.logs.rows import (
@@ -153,7 +154,7 @@ def _generations(
     texts = [row["answer"] or "" for row in rows]
     decisions, rule = answers.read_answers(texts, targets, marks, labels, origin, metric)
     for row, decision in zip(rows, decisions, strict=True):
-        row["decision"] = decision if decision and decision != _NO_MATCH else answers.NOT_FOUND
+        row["decision"] = decision if decision and decision != _NO_MATCH else NOT_FOUND
     return [
         f'After the filter "{samples[0].filter}", the decision is the label that the answer {rule}. '
         f"This agrees with every sample's {metric}."

@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from retally import limits
 from retally.deposit.columns import counted, raw_bytes
 from retally.deposit.readers.header import ROWS_SEARCHED, choose_columns, find_header, tidy
-from retally.deposit.readers.stream import File, encoding_of, open_bytes, open_text
+from retally.deposit.readers.stream import SAVE_AS_UTF8, File, encoding_of, open_bytes, open_text
 from retally.deposit.table import Origin, Table, Wanted, check_size
 from retally.errors import refuse
 
@@ -29,6 +30,7 @@ class _Shape(NamedTuple):
     delimiter: str
     header: list[str]
     header_line: int
+    spaced_quotes: bool  # as in: 1, "a"
 
     @property
     def width(self) -> int:
@@ -50,12 +52,16 @@ def read_delimited(file: File, wanted: Wanted) -> Table:
     if any(b"\n" in data or b"\r" in data for column in cells.columns for data in raw_bytes(column)):
         lines()
     columns = {name: cells[str(index)] for index, name in chosen.items()}
+    if shape.spaced_quotes:  # Arrow sees a quote only at the very start of a cell
+        columns = {n: pc.replace_substring_regex(c, r'^ +"([^"]*)" *$', r"\1") for n, c in columns.items()}
     return tidy(Table(Origin(file.name, lines), cells.num_rows, columns), shape.header, wanted)
 
 
 def _find_shape(file: File, wanted: Wanted) -> _Shape:
     with open_text(file) as stream:
         head = stream.read(2**20)
+    if "\0" in head[:16]:
+        raise refuse("is not a table of text.", SAVE_AS_UTF8, file.name)
     found = []
     for delimiter in _DELIMITERS:
         reader = csv.reader(io.StringIO(head, newline=""), delimiter=delimiter, skipinitialspace=True)
@@ -65,7 +71,7 @@ def _find_shape(file: File, wanted: Wanted) -> _Shape:
             at, hits = find_header(rows, wanted)
             width = len(rows[at])
             even = sum(len(row) == width for row in rows[at:]) if width > 1 else 0
-            found.append(((hits, even), _Shape(delimiter, *numbered[at])))
+            found.append(((hits, even), _Shape(delimiter, *numbered[at], f'{delimiter} "' in head)))
     if not found:
         raise refuse("is empty.", "It needs a header and a row for each record.", file.name)
     return max(found, key=lambda candidate: candidate[0])[1]

@@ -4,13 +4,15 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from retally.deposit.columns import flags, quoted
 from retally.deposit.table import Table, Wanted, check_size
-from retally.errors import refuse
+from retally.errors import InputError, refuse
 
 ROWS_SEARCHED = 50
+_PADDING = " \t\ufeff\xa0\x1a"
 
 
 def find_header(rows: Sequence[Sequence[str]], wanted: Wanted) -> tuple[int, int]:
@@ -36,12 +38,19 @@ def choose_columns(header: Sequence[str], wanted: Wanted, file: str, line: int) 
 def tidy(table: Table, header: Sequence[str], wanted: Wanted) -> Table:
     """Leave out empty rows, and the header where it comes again in files that were joined end to end."""
     empty, again = np.full(table.size, bool(table.columns)), np.full(table.size, len(table.columns) > 1)
-    for name, column in table.columns.items():
+    names = [name.lower() for name in table.columns]
+    for column in table.columns.values():
         if not (empty.any() or again.any()):
             break
-        cells = pc.utf8_trim(column, " \t\ufeff\xa0\x1a")
+        cells = pc.utf8_lower(pc.utf8_trim(column, _PADDING))
         empty &= ~flags(pc.not_equal(cells, ""))
-        again &= flags(pc.equal(cells, name))
+        again &= flags(pc.is_in(cells, pa.array(names)))
+    for row in np.flatnonzero(again).tolist():
+        cells = [column[row].as_py().strip(_PADDING).lower() for column in table.columns.values()]
+        again[row] = cells == names
+        if cells != names and sorted(cells) == sorted(names):
+            message = "the header comes again here, with its columns in another order."
+            raise InputError(table.origin.problem(row, message, "Keep the parts as files of their own."))
     if wanted.keeps_gaps(header):
         empty = np.logical_and.accumulate(empty[::-1])[::-1]
     table.unread = tuple(name for name in map(str.strip, header) if name and name not in table.columns)

@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,9 +14,9 @@ from retally import limits
 from retally.errors import refuse
 
 BLOCK_BYTES = 2**22
-_ENCODINGS = ["utf_32", "utf_16", "utf_8", "cp1252"]  # in order of preference; the first two need their mark
-_BINARY = re.compile(r"\0.?\0", re.DOTALL)
-_SAVE_AS_UTF8 = "Save it as CSV, JSON or JSON Lines in UTF-8, or as xlsx or Parquet."
+DATA_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".parquet", ".eval")
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+SAVE_AS_UTF8 = "Save it as CSV, JSON or JSON Lines in UTF-8, or as xlsx or Parquet."
 
 
 class File(NamedTuple):
@@ -81,18 +80,19 @@ def encoding_of(file: File) -> str:
         sample = stream.read(BLOCK_BYTES)
     if len(sample) == BLOCK_BYTES:  # end on a whole character
         sample = sample[: max(sample.rfind(b",", 0, -4), sample.rfind(b"\n", 0, -4), 4)]
-    found = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=float("inf"), preemptive_behaviour=False)
-    for encoding in _ENCODINGS:
-        if any(encoding in fit.could_be_from_charset and not _BINARY.search(str(fit)[:200]) for fit in found):
-            return "utf_8_sig" if encoding == "utf_8" else encoding
-    raise refuse("is not text in UTF-8, UTF-16 or Windows-1252.", _SAVE_AS_UTF8, file.name)
+    # Given one character to weigh, the library takes the first encoding that fits and guesses no language.
+    found = from_bytes(
+        sample, steps=1, chunk_size=1, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
+    if found is None:
+        raise refuse("is not text in UTF-8, UTF-16 or Windows-1252.", SAVE_AS_UTF8, file.name)
+    return "utf_8_sig" if found.encoding == "utf_8" else found.encoding
 
 
 @contextmanager
 def open_text(file: File) -> Iterator[IO[str]]:
-    encoding = encoding_of(file)
     try:
         with open_bytes(file) as stream:
-            yield io.TextIOWrapper(stream, encoding, newline="")  # type: ignore[type-var]
+            yield io.TextIOWrapper(stream, encoding_of(file), newline="")  # type: ignore[type-var]
     except UnicodeError:
-        raise refuse("is not in one text encoding throughout.", _SAVE_AS_UTF8, file.name) from None
+        raise refuse("is not in one text encoding throughout.", SAVE_AS_UTF8, file.name) from None
