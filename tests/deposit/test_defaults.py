@@ -6,6 +6,7 @@ import pytest
 
 from retally.audit import checksums
 from retally.deposit import load
+from retally.deposit.draft import draft
 from retally.faults import Fault
 
 HEADER = "case,reference,decision\n"
@@ -121,3 +122,27 @@ def test_tasks_may_have_labels_of_their_own(studies):
     )
     deposit = studies.deposit({"x.csv": PLAIN, "y.csv": PLAIN}, toml)
     assert [study.labels for study in deposit.studies] == [("c", "b", "a"), ("b", "a")]
+
+
+def test_notices_count_only_the_cases_in_n(studies):
+    assert not studies.deposit("case,arm,reference,decision\n1,x,a,a\n1,y,,a\n2,y,,a\n").notices
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "case,arm,reference,decision\n1,x,a,a\n2,x,b,a\n3,y,a,b\n4,y,b,b\n",
+        "reference,decision,p_a,p_b,p_c\na,a,.9,.2,.2\na,b,.2,.9,.2\n",
+        "reference,p_not_said,p_yes,p_no\nnot said,.8,.1,.1\nyes,.1,.8,.1\nno,.1,.1,.8\n",
+    ],
+    ids=lambda _: "",
+)
+def test_a_draft_reads_standard_columns_as_no_settings_do(studies, text):
+    draft([folder := studies.write(text)])
+    assert studies.contents(load([folder])[0]) == studies.contents(studies.deposit(text))
+
+
+def test_two_stray_quotes_do_not_swallow_the_rows_between(studies):
+    header = "case,reference,decision,note\n"
+    assert "line 3: a quote" in studies.refusal(header + '0,a,a,\n1,a,a,"5 in\n2,b,b,\n3,a,a,6 in"\n')
+    assert len(studies.study(header + '1,a,a,"two\nlines, really"\n2,b,b,\n').cases) == 2

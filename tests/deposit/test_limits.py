@@ -72,6 +72,11 @@ def test_small_files_that_ask_for_huge_memory_are_refused_under_a_cap(studies):
         "nested.jsonl": '{"a":' * 65 + "1" + "}" * 65,
         "wide.csv": ",".join(map(str, range(limits.COLUMNS + 1))),
     }
+    ids = "".join(f"c{n},a,a\n" for n in range(1_000_000))
+    files |= {"arms.csv": f"arm,reference,decision\n{ids}", "labels.csv": f"reference,arm,decision\n{ids}"}
+    files["unshared.csv"] = "case,arm,reference,decision\n" + "".join(
+        f"{n},{n % 200},a,a\n" for n in range(200_000)
+    )
     folder = studies.write(files)
     run = subprocess.run(
         [sys.executable, "-c", CAPPED, *files], cwd=folder, capture_output=True, text=True, check=True

@@ -8,6 +8,7 @@ from retally.deposit.columns import quoted
 from retally.deposit.judge import Judged
 from retally.faults import Fault
 from retally.spec import Spec
+from retally.study import Flags
 
 MUCH = 0.1  # of an arm's cases
 _FEWEST = 3
@@ -30,9 +31,9 @@ _SETTINGS = {
 }
 
 
-def advise(judged: Judged, spec: Spec, task: str | None) -> Iterator[str]:
+def advise(judged: Judged, labelled: Flags, spec: Spec, task: str | None) -> Iterator[str]:
     arm = judged.arm
-    counts = np.bincount(arm.fault, minlength=len(Fault))
+    counts = np.bincount(arm.fault[labelled], minlength=len(Fault))
     settings = dict(_SETTINGS) if arm.decides else {Fault.NO_RECORD: _SETTINGS[Fault.NO_RECORD]}
     if not judged.parsed and arm.decides:
         del settings[Fault.NO_DECISION]
@@ -54,7 +55,7 @@ def advise(judged: Judged, spec: Spec, task: str | None) -> Iterator[str]:
         Fault.INCOMPLETE_VECTOR: not judged.parsed,
     }
     for fault in Fault:
-        count, total = counts[fault], len(arm.fault)
+        count, total = counts[fault], counts.sum()
         much = count >= max(MUCH * total, min(_FEWEST, total / 2))
         if fault in settings and (much or (doubtful.get(fault) and count)):
             where = f'Arm "{arm.name}"' + (f', task "{task}"' if task else "")

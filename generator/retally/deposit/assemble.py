@@ -106,7 +106,7 @@ def _assemble_task(study_id: str, spec: Spec, task: str | None, pieces: list[Pie
     outputs = _judge_arms(answers, judge, cases, index[rows.size - answers.size :], report)
     report.stop_on_problems()
     for judged in outputs:
-        report.notices += advise(judged, spec, task)
+        report.notices += advise(judged, facts["reference"].codes != NO_LABEL, spec, task)
     facts = {name: column for name, column in facts.items() if name.startswith(SLICE) or not is_blank(column)}
     study = Study(
         study_id,

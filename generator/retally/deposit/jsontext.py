@@ -1,6 +1,7 @@
 """JSON with nothing lost: a fraction stays as the bytes that spell it, and repeated keys are seen."""
 
 import json
+import re
 from typing import Any
 
 import msgspec
@@ -31,8 +32,7 @@ def parse(text: str, *, finite: bool) -> Any:
             raise RepeatedKeyError
     except (ValueError, RecursionError):
         value = _parse_slowly(text, finite)
-    if len(text) > 2 * limits.NESTING and text.count("[") + text.count("{") > limits.NESTING:
-        check_nesting(value)
+    _check_nesting(text, value)
     return value
 
 
@@ -40,11 +40,12 @@ def parse_lines(lines: list[str]) -> list[Any] | None:
     """Many values at once, or None if any of them needs `parse` to look at it."""
     try:
         values = list(map(_DECODER.decode, lines))
-        if not _same_keys("".join(lines), values):
+        text = "".join(lines)
+        if not _same_keys(text, values):
             return None
-        for line, value in zip(lines, values, strict=True):
-            if len(line) > 2 * limits.NESTING and line.count("[") + line.count("{") > limits.NESTING:
-                check_nesting(value)
+        if "[" in text or text.count("{") > len(lines) or set(map(type, values)) != {dict}:
+            for line, value in zip(lines, values, strict=True):
+                _check_nesting(line, value)
     except (ValueError, RecursionError):
         return None
     return values
@@ -55,7 +56,14 @@ def write(value: Any) -> str:
     return _ENCODER.encode(_respelled(value)).decode()
 
 
-def check_nesting(value: Any) -> None:
+def steps(path: str) -> list[str]:
+    """Of a path such as runs[0].winner."""
+    return re.findall(r"\[\d{1,9}\]|[^.\[]+", path)
+
+
+def _check_nesting(text: str, value: Any) -> None:
+    if len(text) <= 2 * limits.NESTING or text.count("[") + text.count("{") <= limits.NESTING:
+        return
     level = [value]
     for _ in range(limits.NESTING + 1):
         containers = [

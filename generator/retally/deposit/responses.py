@@ -136,7 +136,7 @@ def _one_object(text: str) -> Any:
 def _at(objects: list[Any], path: str) -> list[Any]:
     if not path:
         return [_ABSENT] * len(objects)
-    for step in re.findall(r"\[\d{1,9}\]|[^.\[]+", path):
+    for step in jsontext.steps(path):
         if step.startswith("["):
             index = int(step[1:-1])
             objects = [

@@ -5,6 +5,7 @@ from retally.deposit.columns import counted, quoted
 from retally.deposit.draft import names
 from retally.deposit.draft.guess import Guess
 from retally.deposit.patterns import placeholders
+from retally.deposit.table import header_key
 
 
 def guess_coordinates(guess: Guess, *, with_arms: bool = True) -> None:
@@ -17,7 +18,13 @@ def guess_coordinates(guess: Guess, *, with_arms: bool = True) -> None:
     plausible = [
         c for c in sorted(ranked, key=ranked.__getitem__) if guess[c].distinct <= min(limits.ARMS, size / 2)
     ]
-    arms: list[str | None] = [captured["arm"]] if "arm" in captured else [*plausible * with_arms, None]
+    arms: list[str | None] = [*plausible * with_arms, None]
+    if "arm" in captured:
+        arms = [captured["arm"]]
+    elif own := guess.free(
+        lambda c: with_arms and header_key(c) == "arm" and guess[c].distinct <= limits.ARMS
+    ):
+        arms, plausible = [own[0]], [own[0], *plausible]  # even if its arms share no case: they are not one
     cases = [captured["case"]] if "case" in captured else guess.free(names.is_id)
 
     def merit(pair: tuple[str, str | None]) -> tuple[int, bool, bool, bool]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from retally.deposit.columns import fold, quoted
+from retally.deposit.columns import fold_key, quoted
 from retally.deposit.draft import names
 from retally.deposit.draft.guess import Guess
 from retally.deposit.patterns import fill, matches
@@ -16,7 +16,8 @@ _MOST_SECONDS = 1e8  # anything larger is a time of day
 
 def _slot(text: str, name: str, key: str) -> str | None:
     """The name with a placeholder where it last has this text as whole words."""
-    found = list(re.finditer(rf"(?<![^\W_]){re.escape(text)}(?![^\W_])", name, re.IGNORECASE))
+    spelled = re.escape(text).replace("\\ ", "[ _]")
+    found = list(re.finditer(rf"(?<![^\W_]){spelled}(?![^\W_])", name, re.IGNORECASE))
     return f"{name[: found[-1].start()]}{{{key}}}{name[found[-1].end() :]}" if found else None
 
 
@@ -24,7 +25,9 @@ def find_vectors(guess: Guess, labels: Sequence[str]) -> dict[str, dict[str, str
     """Patterns with {label}, each with its columns and their labels."""
     found: dict[str, dict[str, str]] = defaultdict(dict)
     for column in guess.free():
-        slots = [(label, _slot(label, column, "label")) for label in labels if fold(label) in fold(column)]
+        slots = [
+            (label, _slot(label, column, "label")) for label in labels if fold_key(label) in fold_key(column)
+        ]
         for label, pattern in slots:
             if pattern and guess[column].within(0, 100):
                 found[pattern][column] = label
@@ -97,7 +100,7 @@ def guess_vector(guess: Guess) -> None:
         columns = [column for member in members for column in vectors[member]]
         why = f"{quoted(columns, 3)}: named after the labels, with values like probabilities."
         others = [column for column in matches(pattern, guess.free()) if column not in columns]
-        if others and not guess.arms and _complete(guess, columns, others):
+        if others and not guess.arms and (len(guess.labels) < 2 or _complete(guess, columns, others)):
             columns, others = columns + others, []
         if pattern == "{label}" or (others and not guess.arms):
             guess.take_many("probabilities", pattern, columns, "label", why)

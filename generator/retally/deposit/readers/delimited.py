@@ -51,6 +51,7 @@ def read_delimited(file: File, wanted: Wanted) -> Table:
     # Arrow lets an unclosed quote swallow the rows after it.
     if any(b"\n" in data or b"\r" in data for column in cells.columns for data in raw_bytes(column)):
         lines()
+        _refuse_paired_stray_quotes(file, shape)
     columns = {name: cells[str(index)] for index, name in chosen.items()}
     if shape.spaced_quotes:  # Arrow sees a quote only at the very start of a cell
         columns = {n: pc.replace_substring_regex(c, r'^ +"([^"]*)" *$', r"\1") for n, c in columns.items()}
@@ -117,6 +118,19 @@ def _read_cells(file: File, shape: _Shape, chosen: list[int], block: int) -> Any
             check_size(file.name, size, len(included))
         return pa.Table.from_batches(batches, reader.schema)
     return None
+
+
+def _refuse_paired_stray_quotes(file: File, shape: _Shape) -> None:
+    """Two stray quotes make sound CSV, with one cell of the rows between. Then every line fits the header."""
+    opening = None
+    with open_text(file) as stream:
+        for number, line in islice(enumerate(stream, 1), shape.header_line, None):
+            if line.strip() and line.count(shape.delimiter) != shape.width - 1:
+                return
+            opening = opening or (number if line.count('"') % 2 else None)
+    if opening and shape.width > 2:
+        remedy = 'If it is part of the text, put the cell in quotes and write it as "".'
+        raise refuse("a quote here makes one cell of the rows that follow.", remedy, file.name, opening)
 
 
 def _record_lines(file: File, shape: _Shape) -> Iterator[int]:

@@ -59,9 +59,13 @@ class Flattener:
         check_size(self._file, self._size + len(objects), len(self._chunks.keys() | paths.values()))
         if len(self._orders) < _MOST_ORDERS:
             self._orders |= dict.fromkeys(tuple(paths[key] for key in order) for order in orders)
-        for key, path in paths.items():
+        # Where every object has the same keys in the same order, one pass takes all their values.
+        alike = list(chain.from_iterable(map(dict.values, objects))) if len(orders) == 1 else None
+        for index, (key, path) in enumerate(paths.items()):
             if self._wanted.includes(path):
-                self._add_values(path, [item.get(key) for item in objects])
+                self._add_values(
+                    path, alike[index :: len(paths)] if alike else [item.get(key) for item in objects]
+                )
             else:
                 self._unread[path] = None
 

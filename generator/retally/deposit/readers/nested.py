@@ -1,8 +1,8 @@
 """JSON and JSON Lines."""
 
 import json
-import re
 from collections.abc import Iterator
+from itertools import compress, count
 from typing import Any
 
 import numpy as np
@@ -54,8 +54,8 @@ def json_lines(file: File) -> Iterator[tuple[list[int], list[Any]]]:
     with open_text(file) as stream:
         while text := stream.read(_BATCH_CHARACTERS) + stream.readline():
             lines = text.removesuffix("\n").split("\n")
-            numbers = [first + index for index, line in enumerate(lines) if line and not line.isspace()]
-            values = jsontext.parse_lines([lines[number - first] for number in numbers])
+            numbers = list(compress(count(first), map(str.strip, lines)))
+            values = jsontext.parse_lines(list(filter(str.strip, lines)))
             if values is None:
                 values = []
                 for number in numbers:
@@ -93,7 +93,7 @@ def _problem(error: ValueError, file: File, line: int | None) -> Problem:
 
 def _records(file: File, value: Any, rows: str) -> Iterator[dict[str, Any]]:
     """What lies at the path `rows`. A list there holds records; anything else is one."""
-    for found, captures in _walk(file, value, re.findall(r"\[\d{1,9}\]|[^.\[]+", rows), {}):
+    for found, captures in _walk(file, value, jsontext.steps(rows), {}):
         for record in found if isinstance(found, list) else [found]:
             plain = record if isinstance(record, dict) else {"value": record}
             yield plain | {f"{{{name}}}": text for name, text in captures.items()}
