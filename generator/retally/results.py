@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from retally.catalogue import metric_of
 from retally.study import Floats, Integers, Study
-from retally.values import Evidence, Key, Value, lacking, undefined
+from retally.values import Evidence, Key, Value, lacking
 
 SECOND_KEY = "second key"  # the subset that scores every case against the second reference
 DENSE_LABELS = 12  # past this many labels, empty confusion and agreement cells are not stored
@@ -140,13 +140,13 @@ def _mirror_key(key: Key) -> Key:
 
 
 def _mirror_value(metric: str, value: Value) -> Value:
+    swapped = (*value.terms[1::-1], *value.terms[2:])
+    if metric == "latency_ratio" and swapped:
+        return ratio_of_medians(*swapped)
     if value.amount is None:
         return value
-    swapped = (*value.terms[1::-1], *value.terms[2:])
-    if metric == "latency_ratio":
-        if value.amount == 0:
-            return undefined("the second arm's median is 0")
-        return replace(value, amount=1 / value.amount, terms=swapped)
+    if metric == "latency_ratio":  # as a paper reports it, without its medians
+        return replace(ratio_of_medians(1, value.amount), terms=(), quoted=value.quoted)
     if "_difference" not in metric:
         return value
     return replace(
@@ -156,3 +156,9 @@ def _mirror_value(metric: str, value: Value) -> Value:
         terms=value.terms if value.chance_range else swapped,
         chance_range=value.chance_range and (-value.chance_range[1], -value.chance_range[0]),
     )
+
+
+def ratio_of_medians(first: float, second: float) -> Value:
+    if second == 0:
+        return Value(None, undefined="the second arm's median is 0", terms=(first, second))
+    return Value(first / second, terms=(first, second))

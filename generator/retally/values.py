@@ -7,6 +7,7 @@ from typing import NamedTuple
 import msgspec
 
 INVALID = "(invalid)"
+ROUNDOFF = 2.0**-50  # what floating-point arithmetic may add to a result, as a share of its largest term
 
 
 class Evidence(StrEnum):
@@ -45,11 +46,24 @@ class Value(msgspec.Struct, frozen=True, gc=False):
     method: str | None = None
     chance_range: tuple[float, float] | None = None  # where another random generator could have put it
     quoted: bool = False  # copied from a paper, so it cannot confirm that paper
+    noise: float = 0  # how far arithmetic may have moved the amount, beyond its own ROUNDOFF
+
+    def span(self) -> tuple[Fraction, Fraction]:
+        """The least and the most that the exact value can be. A fraction spans itself and its float."""
+        amount = Fraction(self.amount or 0)
+        if self.denominator or isinstance(self.amount, int):
+            return min(amount, self.exact()), max(amount, self.exact())
+        error = Fraction(self.noise + ROUNDOFF * abs(amount))
+        return amount - error, amount + error
 
     def exact(self) -> Fraction:
         """The fraction where there is one, or else the amount without its floating-point noise."""
         if self.numerator is not None and self.denominator:
             return Fraction(self.numerator, self.denominator)
+        if isinstance(self.amount, int):
+            return Fraction(self.amount)
+        if abs(self.amount or 0) <= self.noise:
+            return Fraction(0)
         return Fraction(f"{self.amount:.13g}")
 
 

@@ -134,3 +134,51 @@ def test_published_figures_are_reproduced_and_changed_ones_are_not(published):
 
     assert verdicts(deposit) == {"reproduced": claims}
     assert verdicts(replace(deposit, claims=tuple(map(changed, deposit.claims)))) == {"differs": claims}
+
+
+def paired(only_a, only_b):
+    answers = ["yn"] * only_a + ["ny"] * only_b
+    return [
+        {"case": case, "arm": arm, "reference": "y", "decision": decision}
+        for case, both in enumerate(answers)
+        for arm, decision in zip("AB", both, strict=True)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("split", "printed", "verdict"),
+    [
+        ((20, 0), "0.000001907348632812", "reproduced"),  # 2 ** -19 is 0.0000019073486328125, a tie
+        ((20, 0), "0.000001907348632813", "reproduced"),
+        ((20, 0), "0.000001907348632814", "differs"),
+        ((1400, 0), "<1e-200", "reproduced"),  # 2 ** -1399 is 7.2e-422
+        ((1400, 0), "1e-200", "differs"),
+        ((1400, 0), "7.2e-422", "not-derivable"),
+        ((1400, 0), "<1e-500", "not-derivable"),
+    ],
+)
+def test_a_small_p_value(judged, split, printed, verdict):
+    checked = judged("mcnemar_p", printed, 'labels = ["y", "n"]', paired(*split), arm="A", versus="B")
+    assert checked.verdict == verdict
+
+
+def test_weights_that_cancel_swap_nothing(judged):
+    rows = [("a", "b", "a")] * 3 + [("a", "a", "c"), ("a", "d", "a")]  # 3 * 0.1 against 0.3, and one more
+    records = [
+        {"case": case, "arm": arm, "reference": row[0], "decision": decision}
+        for case, row in enumerate(rows)
+        for arm, decision in zip("BA", row[1:], strict=True)
+    ]
+    settings = 'labels = ["a", "b", "c", "d"]\n[consequences]\n' + "".join(
+        f'{name} = {{ decision = ["{name}"], weight = {weight} }}\n'
+        for name, weight in (("b", 0.1), ("c", 0.3), ("d", 1))
+    )
+    for weights in (settings, settings.replace("0.1", "0.7").replace("0.3", "2.1")):
+        checked = judged("swap_weight", "n/a", weights, records, arm="A", versus="B", label="d")
+        assert checked.verdict == "reproduced"
+
+
+def test_a_count_out_of_an_unknown_total_is_not_called_wrong(judged):
+    settings = 'labels = ["a", "b"]\n[counts.arms.A]\ncorrect = { a = 200, b = 60 }'
+    assert judged("correct", "260/300", settings, []).verdict == "not-derivable"
+    assert judged("correct", "261/300", settings, []).verdict == "differs"

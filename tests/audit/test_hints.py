@@ -148,3 +148,20 @@ def test_chance_matches_among_many_subsets_are_left_out_and_reruns_are_shared(fo
     assert {one.verdict for one in checked} == {"differs"}
     assert not any("subset" in (one.hint or "") for one in checked)
     assert len(runs) == 2
+
+
+def test_a_match_among_close_neighbours_is_called_a_possible_coincidence(judged):
+    def hint(*others):
+        records = [
+            {"arm": f"m{ms}", "reference": "a", "decision": "a", "latency_ms": ms} for ms in (500, *others)
+        ]
+        return judged("latency_mean", "510", 'labels = ["a", "b"]', records, arm="m500").hint
+
+    assert hint(510, 900) == 'It may be the value for the arm "m510".'
+    assert hint(510, 515).endswith("could be chance.")
+
+
+def test_a_gap_in_the_last_bits_is_put_down_to_arithmetic(judged):
+    checked = judged("accuracy", "0.7999999999999998", arm="A")
+    assert checked.verdict == "differs"
+    assert "floating-point" in checked.hint

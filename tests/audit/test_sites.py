@@ -110,7 +110,7 @@ def test_an_edited_record_is_named_though_the_list_was_rewritten(site):
     differences = verify(site).differences
     assert differences[0] == f"input study: {DEPOSIT}/records.jsonl is not the file that was published"
     assert differences[1].startswith(
-        'claim study: accuracy (arm A): published "80.0%" reproduced, recomputed'
+        'claim study: accuracy (arm A): published "80.0%" reproduced (ours is 80.0%), recomputed'
     )
     assert differences[2] == "value study: accuracy (arm A): published 0.8 (32/40), recomputed 0.775 (31/40)"
 
@@ -123,6 +123,9 @@ def test_an_edited_record_is_named_though_the_list_was_rewritten(site):
         (lambda results: accuracy(results).update(evidence="reported"), "evidence: reported"),
         (lambda results: results["values"].remove(accuracy(results)), "not published"),
         (lambda results: results["values"].insert(0, accuracy(results) | {"value": 0.9}), "published 0.9"),
+        (lambda results: accuracy(results).update(value=10**400), "published 1000"),
+        (lambda results: results["claims"][0].update(recomputed="99%"), "ours is 99%"),
+        (lambda results: results["claims"][0].update(note="Approved."), "Approved."),
         (lambda results: results["claims"][0].update(verdict="consistent"), "consistent"),
         (lambda results: results["studies"][0]["conventions"].update(bins=5), "conventions.bins"),
         (lambda results: results["studies"][0].update(deposit="../study"), "outside the site"),
@@ -170,6 +173,22 @@ def test_diff_shows_verdicts_then_inputs_then_the_headline(folder, site):
     assert value == "value study: accuracy (arm A): 0.8 (32/40) -> 0.775 (31/40)"
     assert any("faults (arm A, label decision not at the maximum): appeared (1)" in line for line in rest)
     assert not any("(arm B)" in line for line in rest)
+
+
+def test_diff_words_only_as_many_values_as_are_asked_for(folder, site):
+    study = folder(CLAIM)
+    edit(study / "records.csv", "c03,A,yes,early,yes", "c03,A,yes,early,no")
+    new = build(study)
+    whole, brief = diff(site, new).differences, diff(site, new, most=3)
+    assert (brief.differences, brief.left_out) == (whole[:5], len(whole) - 5)
+
+
+def test_withheld_records_leave_no_case_id_in_the_results(folder):
+    claim = {"metric": "case_brier", "arm": "A", "case": "c03", "printed": "0.0578"}  # 2 * 0.17 ** 2
+    [deposit] = load([folder(claim, settings='publish = "nothing"\nexamples = ["c04"]')])
+    results = json.loads(results_json([audit(deposit)]))
+    assert results["claims"][0]["verdict"] == "reproduced"
+    assert not any("case" in entry for entry in results["values"] + results["claims"])
 
 
 def test_diff_names_a_study_that_went_once(folder, site, tmp_path):

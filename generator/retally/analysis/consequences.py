@@ -1,7 +1,7 @@
 """Groups of mistakes, and the weights at which two arms swap places."""
 
 from collections.abc import Mapping, Sequence
-from math import fsum
+from decimal import Decimal
 
 from retally.analysis.sheet import Sheet
 from retally.results import Group
@@ -50,7 +50,12 @@ def write_group_counts(sheet: Sheet, counts: Mapping[str, int | None], groups: d
     for name, cases in known.items():
         sheet.within(label=name)["consequence"] = Value(cases)
     if len(known) == len(groups):
-        sheet["weighted_consequence"] = Value(fsum(groups[name].weight * known[name] for name in groups))
+        sheet["weighted_consequence"] = Value(float(sum(_weighted(groups[k], known[k]) for k in groups)))
+
+
+def _weighted(group: Group, cases: float) -> Decimal:
+    """With the weight as written, so that three cases at 0.1 tie with one at 0.3."""
+    return Decimal(repr(group.weight)) * int(cases)
 
 
 def write_differences(sheet: Sheet, groups: dict[str, Group]) -> None:
@@ -66,9 +71,10 @@ def write_differences(sheet: Sheet, groups: dict[str, Group]) -> None:
             differences[name] = difference
     if len(differences) < len(groups):
         return
-    weighted = [groups[name].weight * difference for name, difference in differences.items()]
-    for index, (name, difference) in enumerate(differences.items()):
-        others = fsum(weighted[:index] + weighted[index + 1 :])
+    weighted = {name: _weighted(groups[name], difference) for name, difference in differences.items()}
+    total = sum(weighted.values())
+    for name, difference in differences.items():
+        others = float(total - weighted[name])
         sheet.within(label=name)["swap_weight"] = (
             Value(-others / difference, terms=(others, difference))
             if others * difference < 0

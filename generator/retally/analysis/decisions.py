@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from retally.analysis.sheet import Sheet, count, minus, plus, share
-from retally.metrics.binomial import INTERVALS, Z
+from retally.metrics.binomial import INTERVALS, Z, tail_error
 from retally.results import DENSE_LABELS
 from retally.spec import Conventions
 from retally.study import Integers
-from retally.values import INVALID, Value, undefined
+from retally.values import INVALID, ROUNDOFF, Value, undefined
 
 NO_CASES = "no assigned cases"
 NO_VALID = "no valid decisions"
@@ -93,10 +93,10 @@ def _interval(correct: int, trials: int, conventions: Conventions, if_none: str)
     if trials == 0:
         return undefined(if_none), undefined(if_none)
     terms = (correct / trials, trials, Z, correct)
-    low, high = (
-        Value(end, terms=terms, eligible=trials, method=conventions.interval)
-        for end in INTERVALS[conventions.interval](correct, trials)
-    )
+    method = conventions.interval
+    ends = INTERVALS[method](correct, trials)
+    noise = tail_error(trials) if method == "exact" else ROUNDOFF * ends[1]
+    low, high = (Value(end, terms=terms, eligible=trials, method=method, noise=noise) for end in ends)
     return low, high
 
 

@@ -3,9 +3,10 @@
 import numpy as np
 
 from retally.analysis.sheet import Sheet, mean
+from retally.results import ratio_of_medians
 from retally.spec import Conventions
 from retally.study import Floats
-from retally.values import Value, undefined
+from retally.values import ROUNDOFF, Value, undefined
 
 NO_LATENCY = "no case has a latency"
 
@@ -22,7 +23,8 @@ def _quantile(ordered: Floats, percent: int, conventions: Conventions) -> Value:
     cases = len(ordered)
     if conventions.quantile != "linear":
         amount = float(np.percentile(ordered, percent, method=conventions.quantile))
-        return Value(amount, eligible=cases, method="other quantile rule")
+        noise = ROUNDOFF * cases * float(np.diff(ordered).max(initial=0))  # NumPy's position is a float
+        return Value(amount, eligible=cases, method="other quantile rule", noise=noise)
     place, hundredths = divmod((cases - 1) * percent, 100)
     below, above = float(ordered[place]), float(ordered[min(place + 1, cases - 1)])
     weight = hundredths / 100
@@ -34,8 +36,4 @@ def write_latency_ratio(sheet: Sheet) -> None:
         sheet.within(arm=arm, versus=None).amount("latency_median") for arm in (sheet.at.arm, sheet.at.versus)
     )
     if first is not None and second is not None:
-        sheet["latency_ratio"] = (
-            Value(first / second, terms=(first, second))
-            if second
-            else undefined("the second arm's median is 0")
-        )
+        sheet["latency_ratio"] = ratio_of_medians(first, second)

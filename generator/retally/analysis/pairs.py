@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from retally.analysis.resampling import write_interval
 from retally.analysis.sheet import Sheet, count
+from retally.metrics.binomial import tail_error
 from retally.metrics.bootstrap import joint_count_interval
 from retally.metrics.paired import holm, mcnemar_chi2, mcnemar_exact
 from retally.results import Pair
 from retally.spec import Conventions, Spec
-from retally.values import Value, undefined
+from retally.values import ROUNDOFF, Value, undefined
 
 
 class JointCounts(NamedTuple):
@@ -45,13 +46,16 @@ def write_joint_counts(sheet: Sheet, joint: JointCounts) -> None:
 
 
 def write_mcnemar(sheet: Sheet, first: int, second: int, cases: int | None) -> None:
-    terms = min(first, second), first + second
-    sheet["mcnemar_p"] = Value(mcnemar_exact(first, second), terms=terms, eligible=cases)
-    sheet["mcnemar_chi2_p"] = (
-        Value(mcnemar_chi2(first, second), terms=(first, second), eligible=cases)
-        if first + second
-        else Value(None, undefined="the arms are right on the same cases", eligible=cases)
-    )
+    split, p = first + second, mcnemar_exact(first, second)
+    noise = p * tail_error(split, fair=True)
+    sheet["mcnemar_p"] = Value(p, terms=(min(first, second), split), eligible=cases, noise=noise)
+    if split == 0:
+        sheet["mcnemar_chi2_p"] = Value(
+            None, undefined="the arms are right on the same cases", eligible=cases
+        )
+        return
+    p, statistic = mcnemar_chi2(first, second), (first - second) ** 2 / split
+    sheet["mcnemar_chi2_p"] = Value(p, terms=(first, second), eligible=cases, noise=p * ROUNDOFF * statistic)
 
 
 def write_joint_interval(sheet: Sheet, joint: JointCounts, conventions: Conventions) -> None:
@@ -69,5 +73,6 @@ def write_holm(sheet: Sheet, pairs: Sequence[Pair]) -> None:
         family = [sheet.within(arm=p.arm, versus=p.versus) for p in pairs if p.prespecified == prespecified]
         tested = [(at, p) for at in family if (p := at.amount("mcnemar_p")) is not None]
         for (at, p), (adjusted, factor) in zip(tested, holm([p for _, p in tested]), strict=True):
-            cases = at.values[at.at._replace(metric="mcnemar_p")].eligible
-            at["mcnemar_holm_p"] = Value(adjusted, terms=(factor, p), eligible=cases)
+            raw = at.values[at.at._replace(metric="mcnemar_p")]
+            noise = adjusted * (ROUNDOFF + (p and raw.noise / p))
+            at["mcnemar_holm_p"] = Value(adjusted, terms=(factor, p), eligible=raw.eligible, noise=noise)

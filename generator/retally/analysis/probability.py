@@ -1,7 +1,7 @@
 """Values from probability vectors and confidence."""
 
 from collections.abc import Sequence
-from math import fsum
+from math import fsum, sqrt
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from retally.metrics.probability import baseline_terms, bin_of, brier_losses
 from retally.metrics.ranking import Ranking
 from retally.spec import Conventions
 from retally.study import Flags, Floats, Integers
-from retally.values import Value, undefined
+from retally.values import ROUNDOFF, Value, undefined
 
 NO_VECTORS = "no distribution-valid outputs"
 NO_CONFIDENCE = "no valid decision has a confidence"
@@ -22,7 +22,8 @@ def brier_divisor(conventions: Conventions, labels: int) -> int:
 
 def _scaled(amount: float, terms: tuple[float, float], eligible: int, divisor: int) -> Value:
     method = None if divisor == 1 else "scaled"
-    return Value(amount / divisor, terms=(*terms, divisor), eligible=eligible, method=method)
+    noise = ROUNDOFF * sqrt(amount)  # 1 - p is only as precise as 1 is, and is then squared
+    return Value(amount / divisor, terms=(*terms, divisor), eligible=eligible, method=method, noise=noise)
 
 
 def baseline(bank: Integers, eligible: Integers, conventions: Conventions) -> Value:
@@ -31,7 +32,8 @@ def baseline(bank: Integers, eligible: Integers, conventions: Conventions) -> Va
         return undefined("no eligible cases")
     length, overlap = baseline_terms(eligible if conventions.baseline == "refitted" else bank, eligible)
     divisor = brier_divisor(conventions, len(bank))
-    return _scaled(1 + length - 2 * overlap, (length, overlap), int(eligible.sum()), divisor)
+    terms = float(length), float(overlap)
+    return _scaled(float(1 + length - 2 * overlap), terms, int(eligible.sum()), divisor)
 
 
 def case_brier(probabilities: Sequence[float], reference: int, conventions: Conventions) -> Value:
@@ -62,7 +64,7 @@ def write_vectors(
         reason = f"infinite: the reference has probability 0 in {ruled_out:,} of {cases:,} cases"
         sheet["log_loss"] = Value(None, undefined=reason, eligible=cases)
     else:
-        sheet["log_loss"] = mean(0.0 - float(np.log(given).sum()), cases, NO_VECTORS)
+        sheet["log_loss"] = mean(0.0 - float(np.log(given).sum()), cases, NO_VECTORS, noise=ROUNDOFF)
     return losses / divisor
 
 
@@ -70,7 +72,12 @@ def write_skill(sheet: Sheet, eligible: int | None) -> None:
     brier, base = sheet.amount("brier"), sheet.amount("brier_baseline")
     if brier is not None and base is not None:
         sheet["brier_skill"] = (
-            Value(1 - brier / base, terms=(brier, base), eligible=eligible)
+            Value(
+                1 - brier / base,
+                terms=(brier, base),
+                eligible=eligible,
+                noise=ROUNDOFF * (1 + sqrt(brier) / base),
+            )
             if base > 0
             else Value(
                 None, undefined="the baseline is perfect, as every reference is the same", eligible=eligible
@@ -113,4 +120,4 @@ def write_bins(
             at["bin_confidence"] = mean(confidence_sums[index], cases, "the bin is empty")
     if hits is not None and confidence_sums is not None:
         gaps = fsum(abs(hit - total) for hit, total in zip(hits, confidence_sums, strict=True))
-        sheet["ece"] = mean(gaps, sum(counts), NO_CONFIDENCE)
+        sheet["ece"] = mean(gaps, sum(counts), NO_CONFIDENCE, noise=ROUNDOFF)

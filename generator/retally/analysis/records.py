@@ -14,7 +14,7 @@ from retally.metrics.counting import cross_tabulate
 from retally.metrics.ranking import Ranking
 from retally.results import Results
 from retally.study import NO_LABEL, Arm, Flags, Floats, Integers
-from retally.values import Value, undefined
+from retally.values import ROUNDOFF, Value, undefined
 
 Part = Literal["decisions", "vectors", "confidence", "scores", "latency", "pairs", "intervals"]
 
@@ -49,7 +49,7 @@ class ViewScorer:
             if "scores" in self.parts:
                 self._scores(sheet, arm)
             if "latency" in self.parts and arm.latency is not None:
-                self._latency(sheet, arm.name, arm.latency[self.view.rows])
+                self._latency(sheet, arm.name, arm.latency[self.view.members])
         if "pairs" in self.parts:
             for first, second, _ in self.results.pairs:
                 sheet = self.sheet.within(arm=first, versus=second)
@@ -159,7 +159,7 @@ class ViewScorer:
         cases, differences = int(np.count_nonzero(shared)), first - second
         terms = float(first.sum()), float(second.sum()), cases
         sheet["brier_difference"] = (
-            Value(float(differences.sum()) / cases, terms=terms, eligible=cases)
+            Value(float(differences.sum()) / cases, terms=terms, eligible=cases, noise=2 * ROUNDOFF)
             if cases
             else undefined("no case is distribution-valid in both arms")
         )

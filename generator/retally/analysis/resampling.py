@@ -4,7 +4,7 @@ import numpy as np
 
 from retally.analysis.sheet import Sheet
 from retally.metrics.binomial import Z
-from retally.metrics.bootstrap import Interval, Ratio, normal_limit, ratio_intervals
+from retally.metrics.bootstrap import GRID, Interval, Ratio, normal_limit, ratio_intervals
 from retally.spec import Conventions
 from retally.study import Flags, Floats, Integers
 from retally.values import Value
@@ -19,7 +19,7 @@ def write_interval(
 ) -> None:
     for suffix, (amount, chance_range) in zip(("_low", "_high"), interval, strict=True):
         sheet[metric + suffix] = Value(
-            amount, terms=terms, eligible=eligible, method=method, chance_range=chance_range
+            amount, terms=terms, eligible=eligible, method=method, chance_range=chance_range, noise=GRID
         )
 
 

@@ -47,7 +47,7 @@ def share(part: int | None, whole: int | None, if_none: str, method: str | None 
     return Value(part / whole, part, whole, terms=(part, whole), eligible=whole, method=method)
 
 
-def mean(total: float, cases: int, if_none: str) -> Value:
+def mean(total: float, cases: int, if_none: str, noise: float = 0) -> Value:
     if cases == 0:
         return Value(None, undefined=if_none, eligible=0)
-    return Value(total / cases, terms=(total, cases), eligible=cases)
+    return Value(total / cases, terms=(total, cases), eligible=cases, noise=noise)

@@ -13,6 +13,7 @@ from retally.study import NO_LABEL, Flags, Integers, Study
 
 class View(NamedTuple):
     info: SubsetInfo | None  # None for the whole bank
+    members: Integers | slice  # every case, labelled or not
     rows: Integers | slice  # the assigned cases, in the study's order
     reference: Integers  # of those rows
     unlabelled: int
@@ -60,4 +61,5 @@ def _view(info: SubsetInfo | None, members: Integers | None, key: Integers, bank
         rows = members[labelled]
     else:
         rows = slice(None) if labelled.all() else np.flatnonzero(labelled)  # a slice copies no column
-    return View(info, rows, key[rows], int(np.count_nonzero(~labelled)), bank)
+    everyone = slice(None) if members is None else members
+    return View(info, everyone, rows, key[rows], int(np.count_nonzero(~labelled)), bank)

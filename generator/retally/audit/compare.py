@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from heapq import nsmallest
+from itertools import chain
 from math import inf, isclose
 from operator import attrgetter
 from pathlib import Path
@@ -26,6 +28,10 @@ class Comparison:
     differences: list[str] = field(default_factory=list)  # most important first
     notes: list[str] = field(default_factory=list)
     unverifiable: list[str] = field(default_factory=list)  # the studies that `verify` could not recompute
+    left_out: int = 0  # differences past those that were asked for
+
+
+Moved = tuple[Entry | None, Entry | None, Entry]  # the old value, the new one, and whichever there is
 
 
 class ClaimEntry(Entry):
@@ -61,7 +67,7 @@ class ResultsFile(msgspec.Struct):
 
     def ids(self) -> list[str]:
         named = [study.study for study in self.studies]
-        return list(dict.fromkeys(named + [entry.study for entry in (*self.values, *self.claims)]))
+        return list(dict.fromkeys(chain(named, map(attrgetter("study"), chain(self.values, self.claims)))))
 
     def only(self, ids: Sequence[str]) -> "ResultsFile":
         return ResultsFile(
@@ -90,8 +96,11 @@ def read_results(path: Path) -> ResultsFile:
     return results
 
 
-def diff(old: Path, new: Path) -> Comparison:
-    """The verdicts, inputs and values that moved, appeared or went between two sites or results files."""
+def diff(old: Path, new: Path, most: int | None = None) -> Comparison:
+    """The verdicts, inputs and values that moved, appeared or went between two sites or results files.
+
+    Only the `most` important values are put into words, which is the slow part.
+    """
     before, after = read_results(old), read_results(new)
     old_ids, new_ids = before.ids(), after.ids()
     comparison = Comparison()
@@ -104,12 +113,16 @@ def diff(old: Path, new: Path) -> Comparison:
     comparison.differences += [f"study went: {study}" for study in old_ids if study not in new_ids]
     comparison.differences += [f"study appeared: {study}" for study in new_ids if study not in old_ids]
     shared = [study for study in new_ids if study in old_ids]
-    before, after = before.only(shared), after.only(shared)
+    if old_ids != new_ids:
+        before, after = before.only(shared), after.only(shared)
+    moved = moved_values(before.values, after.values)
+    lines = value_changes(moved, DIFF, most)
+    comparison.left_out = len(moved) - len(lines)
     comparison.differences += [
         *claim_changes(before.claims, after.claims, DIFF),
         *setting_changes(before.studies, after.studies, DIFF),
         *input_changes(before.studies, after.studies, DIFF),
-        *value_changes(before.values, after.values, DIFF),
+        *lines,
     ]
     comparison.notes.append(f"Compared {len(after.values):,} values and {len(after.claims):,} claims.")
     return comparison
@@ -132,7 +145,8 @@ def _change(old: str | None, new: str | None, wording: Wording) -> str:
 
 
 def _name(entry: Entry) -> str:
-    at = ", ".join(f"{name} {value}" for name in _COORDINATES if (value := getattr(entry, name)) is not None)
+    places = zip(_COORDINATES, _place(entry)[2:], strict=True)
+    at = ", ".join([f"{name} {value}" for name, value in places if value is not None])
     return f"{entry.study}: {entry.metric}" + (f" ({at})" if at else "")
 
 
@@ -143,8 +157,9 @@ def claim_changes(old: Sequence[ClaimEntry], new: Sequence[ClaimEntry], wording:
         for claim in claims:
             found = sides.setdefault((*_place(claim), claim.source), (Counter(), Counter(), claim))
             text = f'"{claim.printed}" {claim.verdict}'
-            if claim.verdict == "differs":
-                text += f" (ours is {claim.recomputed})" + (f" [{claim.hint}]" if claim.hint else "")
+            if claim.verdict == "differs" or wording is VERIFY:  # verify lets no edit by
+                remarks = (claim.hint, claim.note if wording is VERIFY else "")
+                text += f" (ours is {claim.recomputed})" + "".join(f" [{one}]" for one in remarks if one)
             (found[1] if side else found[0])[text] += 1
     changes = []
     for before, after, claim in sides.values():
@@ -190,23 +205,23 @@ def input_changes(old: Sequence[StudyEntry], new: Sequence[StudyEntry], wording:
     return changes
 
 
-def value_changes(old: Sequence[Entry], new: Sequence[Entry], wording: Wording) -> list[str]:
+def moved_values(old: Sequence[Entry], new: Sequence[Entry]) -> list[Moved]:
     if old == new:
         return []
-    waiting: dict[tuple[Any, ...], list[Entry]] = {}  # a list, or a value given twice would hide one
-    for entry in old:
-        waiting.setdefault(_place(entry), []).append(entry)
-    pairs: list[tuple[Entry | None, Entry | None, Entry]] = []
+    waiting: dict[tuple[Any, ...], Entry] = {}
+    # A place that is given twice counts as a value that went, or one of the two would hide the other.
+    moved: list[Moved] = [(one, None, one) for one in old if waiting.setdefault(_place(one), one) is not one]
     for entry in new:
-        earlier = waiting.get(_place(entry))
-        before = earlier.pop() if earlier else None
-        if before is None or not _same(before, entry):
-            pairs.append((before, entry, entry))
-    pairs += [(entry, None, entry) for left in waiting.values() for entry in left]
-    pairs.sort(key=lambda pair: _importance(*pair))
+        before = waiting.pop(_place(entry), None)
+        if before is None or (before != entry and not _same(before, entry)):
+            moved.append((before, entry, entry))
+    return moved + [(entry, None, entry) for entry in waiting.values()]
+
+
+def value_changes(moved: list[Moved], wording: Wording, most: int | None = None) -> list[str]:
     return [
         f"value {_name(entry)}: {_change(_shown(before, after), _shown(after, before), wording)}"
-        for before, after, entry in pairs
+        for before, after, entry in nsmallest(most or len(moved), moved, key=_importance)
     ]
 
 
@@ -225,13 +240,15 @@ def _same(old: Entry, new: Entry) -> bool:
     return isclose(old.value, new.value, rel_tol=_LAST_BITS, abs_tol=_LAST_BITS / 100)
 
 
-def _importance(old: Entry | None, new: Entry | None, entry: Entry) -> tuple[float, ...]:
+def _importance(moved: Moved) -> tuple[float, ...]:
     """The whole bank before subsets, Table I before detail, and a larger move before a smaller."""
-    move = inf
-    if old and new and isinstance(old.value, int | float) and isinstance(new.value, int | float):
-        move = abs(new.value - old.value) / (max(abs(new.value), abs(old.value)) or 1)
+    old, new, entry = moved
+    try:
+        move = abs(new.value - old.value) / (max(abs(new.value), abs(old.value)) or 1)  # type: ignore[operator, union-attr, arg-type]
+    except (AttributeError, TypeError, OverflowError):  # one side has no value, or an absurd one
+        move = inf
     headline = _HEADLINES.index(entry.metric) if entry.metric in _HEADLINES else len(_HEADLINES)
-    detail = sum(at is not None for at in (entry.label, entry.predicted, entry.bin, entry.case))
+    detail = 4 - (entry.label, entry.predicted, entry.bin, entry.case).count(None)
     return entry.subset is not None, old is None or new is None, detail, headline, -move
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from retally.audit.printed import Printed
 from retally.audit.readings import Family, Readings
-from retally.audit.verdicts import agrees, value_at, within_chance
+from retally.audit.verdicts import agrees, truncates, value_at, within_chance
 from retally.catalogue import metric_of
 from retally.results import Results
 from retally.study import Claim
@@ -18,7 +18,9 @@ _MOST_HINTS = 3
 _NAMED = 2  # readings of one kind
 # A kind of reading that gives a crowd of the figures near the printed one would match too often by chance.
 _NEAR = 20  # steps of the last digit, on each side
-_CROWD, _CROWD_OF_SHORT_FIGURES = 8, 3
+_CROWD, _CROWD_OF_SHORT_FIGURES = 7, 2  # besides our own figure
+_FEW = 1  # with more figures near it than this, a match is called a possible coincidence
+_LAST_BITS = 1e-14
 _INPUT_ROUNDING = 0.02
 _FROM_ROUNDED_FIGURES = ("latency_ratio", "brier_skill", "case_brier", "ece")
 
@@ -60,21 +62,24 @@ def _slips(printed: Printed, results: Results, key: Key) -> Iterator[str]:
     value, unit = value_at(results, key), metric_of(key).unit
     if value.amount is None or printed.amount is None:
         return
-    exact, truncates = value.exact(), results.study.spec.conventions.rounding == "truncate"
+    exact, truncate = value.exact(), truncates(results)
     if printed.fraction:
         if printed.amount == exact:
             yield "It is the same share, but of another number of cases."
         return
-    if printed.agrees(value, truncate=not truncates):
+    if abs(printed.amount - Fraction(value.amount)) < _LAST_BITS * abs(exact):
+        yield "It differs only in its last digits, as another program's floating-point arithmetic may."
+        return
+    if printed.agrees(value, truncate=not truncate):
         yield (
             'It may be rounded, not truncated. To declare that, set conventions.rounding = "nearest".'
-            if truncates
+            if truncate
             else 'It may be truncated, not rounded. To declare that, set conventions.rounding = "truncate".'
         )
     for factor, hint in () if unit in ("count", "ratio", "weight") else _TIME if unit == "ms" else _PERCENT:
-        if printed.admits(exact * factor, exact * factor, truncate=truncates):
+        if printed.admits(exact * factor, exact * factor, truncate=truncate):
             yield hint
-    if unit == "share" and printed.admits(1 - exact, 1 - exact, truncate=truncates):
+    if unit == "share" and printed.admits(1 - exact, 1 - exact, truncate=truncate):
         yield "It may be the complement: 100% less this share."
     from_rounded = results.study.spec.counts is not None and key.metric in _FROM_ROUNDED_FIGURES
     if from_rounded and not value.quoted and abs(printed.amount - exact) <= _INPUT_ROUNDING * abs(exact):
@@ -85,17 +90,19 @@ def _match(printed: Printed, family: Family, results: Results, claimed: Key) -> 
     amount, step = float(printed.amount or 0), float(printed.step)
     gaps = np.maximum(family.low - amount, amount - family.high)
     close = np.flatnonzero(gaps <= step + 1e-9 * abs(amount)).tolist()
+    nearby = 0
     if printed.fraction:
         close = list(range(len(gaps))) if metric_of(claimed).unit == "count" else close
-    elif close:
-        crowd = _CROWD if printed.digits > _FEWEST_DIGITS else _CROWD_OF_SHORT_FIGURES
-        if len(set(np.rint(family.low[gaps <= _NEAR * step] / step).tolist())) > crowd:
+    elif close and step:  # a step can be too small for a float
+        figures = np.rint(family.low[gaps <= _NEAR * step] / step)
+        own = np.rint((value_at(results, claimed).amount or 0) / step)
+        nearby = len(set(figures.tolist()) - {own})
+        if nearby > (_CROWD if printed.digits > _FEWEST_DIGITS else _CROWD_OF_SHORT_FIGURES):
             return None
-    truncates = results.study.spec.conventions.rounding == "truncate"
-    found = []
+    found, truncate = [], truncates(results)
     for reading in (family.readings[index] for index in close):
         value = value_at(reading.results, reading.key)
-        if agrees(printed, reading.results, reading.key) or within_chance(printed, value, truncate=truncates):
+        if agrees(printed, reading.results, reading.key) or within_chance(printed, value, truncate=truncate):
             found.append(reading)
             if len(found) > _NAMED:
                 break
@@ -105,4 +112,5 @@ def _match(printed: Printed, family: Family, results: Results, claimed: Key) -> 
         ", among others" if found[_NAMED:] else ""
     )
     settings = ", or ".join(reading.setting for reading in found[:_NAMED] if reading.setting)
-    return family.wording.format(named) + (f" To declare that, set {settings}." if settings else "")
+    remark = " Others lie close by, so that could be chance." if nearby > _FEW else ""
+    return family.wording.format(named) + (f" To declare that, set {settings}." if settings else remark)

@@ -13,7 +13,6 @@ from retally.catalogue import Unit
 from retally.display import MINUS, decimal, show
 from retally.values import Value
 
-_NOISE = Fraction(1, 10**12)  # digits past this are the arithmetic's, not the study's
 _LONGEST = 80
 _BOUNDS = {"<": operator.lt, "≤": operator.le, ">": operator.gt, "≥": operator.ge}
 _UNDEFINED = {"n/a", "na", "n.a.", "nan", "undefined", "-", "--", "---", "inf", "infinity", "∞"}
@@ -79,12 +78,9 @@ class Printed(NamedTuple):
         if self.bound:
             return any(_BOUNDS[self.bound](end, self.amount) for end in (low, high))
         nearest = min(max(self.amount, low), high)
-        gap = abs(nearest - self.amount)
-        if gap <= _NOISE * abs(self.amount):
-            return True
         if truncate and self.step:
             return trunc(nearest / self.step) * self.step == self.amount
-        return 2 * gap <= self.step
+        return 2 * abs(nearest - self.amount) <= self.step
 
     def agrees(self, value: Value, *, truncate: bool = False, wholes: Collection[float] = ()) -> bool:
         """`wholes` are the totals that a count may be printed out of."""
@@ -94,8 +90,10 @@ class Printed(NamedTuple):
             return self.fraction[0] == value.amount and self.fraction[1] in wholes
         if self.fraction and value.denominator:
             return self.fraction[0] == value.numerator and self.fraction[1] == value.denominator
-        exact = value.exact()
-        return self.admits(exact, exact, truncate=truncate)
+        low, high = value.span()
+        if self.bound and low <= self.amount <= high:
+            return self.bound in "≤≥"
+        return self.admits(low, high, truncate=truncate)
 
     def restate(self, value: Value, unit: Unit, *, truncate: bool = False, whole: float | None = None) -> str:
         """A value in this figure's own unit and precision."""
@@ -104,8 +102,10 @@ class Printed(NamedTuple):
         if self.fraction:
             top, bottom = (value.amount, whole) if whole else (value.numerator, value.denominator)
             return f"{top:,.0f}/{bottom:,.0f}".replace("-", MINUS) if bottom else show(value, unit)
-        in_full = self.digits > 12 and not value.denominator  # `exact` would pad these digits with zeros
-        exact = (Fraction(repr(value.amount)) if in_full else value.exact()) / self.scale
+        exact = value.exact()
+        if self.digits > 10 and exact and not value.denominator:  # `exact` has too few digits to round again
+            exact = Fraction(repr(value.amount))
+        exact /= self.scale
         places, power = self.places, ""
         if exact and (self.scientific or (self.bound and abs(exact) < Fraction(1, 10**4))):
             exponent = floor(log10(abs(exact.numerator)) - log10(exact.denominator) + 1e-13)
@@ -125,8 +125,10 @@ def read_printed(text: str, unit: Unit) -> Printed:
         return Printed(None)
     if len(plain) <= _LONGEST and (parts := _FRACTION.fullmatch(plain)):
         top, bottom = (Fraction(_digits(parts[group], thousands=True)) for group in (2, 3))
-        if bottom == 0:
+        if top == bottom == 0:
             return Printed(None)
+        if bottom == 0:
+            raise UnreadableError("Nothing but 0 can be out of 0.")
         top = -top if parts[1] == "-" else top
         return Printed(top / bottom, fraction=(top, bottom))
     parts = _FIGURE.fullmatch(plain) if len(plain) <= _LONGEST else None

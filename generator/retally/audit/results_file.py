@@ -1,17 +1,24 @@
 """Writes results.json, format 1."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, product
 from types import MappingProxyType
 from typing import Any
 
 import msgspec
 
+from retally.analysis.coordinates import Coordinates
 from retally.audit.claims import Audit
 from retally.audit.verdicts import Checked
+from retally.catalogue import metrics
 from retally.results import Results
+from retally.spec import Spec
+from retally.study import Deposit
+from retally.values import Key
 
 NAME = "results.json"
 FORMAT = 1
+_MOST_CELLS = 100_000  # of all the confusion tables, or of all the agreement tables
 
 
 class Entry(msgspec.Struct, omit_defaults=True, gc=False):
@@ -46,7 +53,7 @@ def results_json(
     sections: dict[str, Iterable[Iterable[Any]]] = {
         "studies": [[_study(audit, deposits, published) for audit in audits]],
         "values": (entries(audit.deposit.id, results) for audit in audits for results in audit.results),
-        "claims": ([_claim(audit.deposit.id, checked) for checked in audit.claims] for audit in audits),
+        "claims": ([_claim(audit.deposit, checked) for checked in audit.claims] for audit in audits),
     }
     encoder, parts = msgspec.json.Encoder(), [b'{"format":%d' % FORMAT]
     for name, batches in sections.items():
@@ -58,18 +65,60 @@ def results_json(
 
 def entries(study: str, results: Results) -> Iterator[Entry]:
     task, evidence = results.study.task, str(results.evidence)
-    for key, v in results.values.items():
-        yield Entry(
-            study, *key, task, v.amount, v.numerator, v.denominator, v.undefined, v.method, v.quoted, evidence
+    withholds_cases = _withholds_cases(results.study.spec)
+    unstored = ((key, results[key]) for key in _details(results) if key not in results.values)
+    for key, v in chain(results.values.items(), unstored):
+        if not (withholds_cases and key.case is not None):
+            yield Entry(
+                study,
+                *key,
+                task,
+                v.amount,
+                v.numerator,
+                v.denominator,
+                v.undefined,
+                v.method,
+                v.quoted,
+                evidence,
+            )
+
+
+def _withholds_cases(spec: Spec) -> bool:
+    return spec.publish == "nothing" and spec.counts is None
+
+
+def _details(results: Results) -> Iterator[Key]:
+    """Where a script may look for a value by label, bin, threshold or case, and must find at least a null."""
+    coordinates = Coordinates(results.study, ())
+    subsets = (None, *(info.name for info in results.subsets))
+    for metric in metrics().values():
+        name, at = metric.name, metric.coordinates
+        if "arm" not in at or at == ("arm",) or name == "faults" or ("versus" in at and name != "agreement"):
+            continue
+        if "case" in at:
+            yield from (Key(name, arm, case=one.case) for one in results.examples for arm in results.arms)
+            continue
+        kind = Key(name, threshold="" if "threshold" in at else None)
+        arms = (
+            [pair[:2] for pair in results.pairs] if "versus" in at else [(arm, None) for arm in results.arms]
         )
+        labels, predicted, thresholds = (
+            coordinates.known(kind, axis) if axis in at else (None,)
+            for axis in ("label", "predicted", "threshold")
+        )
+        if "predicted" in at and len(arms) * len(labels) * len(predicted) * len(subsets) > _MOST_CELLS:
+            continue
+        bins = range(results.study.spec.conventions.bins) if "bin" in at else (None,)
+        for who, where in product(arms, product(labels, predicted, subsets, bins, thresholds)):
+            yield Key(name, *who, *where)
 
 
-def _claim(study: str, checked: Checked) -> dict[str, Any]:
+def _claim(deposit: Deposit, checked: Checked) -> dict[str, Any]:
     claim = checked.claim
     fields = {
-        "study": study,
+        "study": deposit.id,
         "metric": claim.key.metric,
-        **claim.key.coordinates(),
+        **(claim.key._replace(case=None) if _withholds_cases(deposit.spec) else claim.key).coordinates(),
         "task": claim.task,
         "printed": claim.printed,
         "verdict": checked.verdict,
@@ -92,7 +141,7 @@ def _study(
         "inputs": [{"name": read.name, "size": read.size, "sha256": read.sha256} for read in deposit.inputs],
         "publish": spec.publish,
     }
-    if deposit.id in deposits and (spec.publish != "nothing" or spec.counts is not None):
+    if deposit.id in deposits and not _withholds_cases(spec):
         study["deposit"] = deposits[deposit.id]
         if deposit.id in published:
             study["published"] = published[deposit.id]

@@ -1,6 +1,5 @@
 """The verdict on one claim."""
 
-from collections.abc import Callable
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ from retally.results import Results
 from retally.study import Claim
 from retally.values import Evidence, Key, Value
 
+_SMALLEST_P = 1e-300  # floats lose their digits below this, and then become 0
 _INPUTS = {
     Evidence.REPORTED: "It follows from reported figures, not from observed records.",
     Evidence.SYNTHETIC: "It follows from synthetic data, not from observed records.",
@@ -62,17 +62,22 @@ def wholes(results: Results, key: Key, value: Value) -> list[float]:
     return [total for total in totals if total]
 
 
+def truncates(results: Results) -> bool:
+    return results.study.spec.conventions.rounding == "truncate"
+
+
 def agrees(printed: Printed, results: Results, key: Key) -> bool:
     value = value_at(results, key)
-    truncate = results.study.spec.conventions.rounding == "truncate"
     totals = wholes(results, key, value) if printed.fraction else ()
-    return printed.agrees(value, truncate=truncate, wholes=totals)
+    return printed.agrees(value, truncate=truncates(results), wholes=totals)
 
 
 def within_chance(printed: Printed, value: Value, *, truncate: bool) -> bool:
     if value.chance_range is None:
         return False
-    low, high = (Value(end).exact() for end in value.chance_range)
+    (low, _), (_, high) = (Value(end, noise=value.noise).span() for end in value.chance_range)
+    if printed.bound:  # an end that is always exactly 0 is not above 0
+        low, high = (Value(end, noise=value.noise).exact() for end in value.chance_range)
     return printed.admits(low, high, truncate=truncate)
 
 
@@ -90,24 +95,31 @@ def _restates_counts(results: Results, key: Key) -> bool:
 
 def judge(claim: Claim, printed: Printed, results: Results) -> Checked:
     key, value = claim.key, value_at(results, claim.key)
-    metric = metric_of(key)
-    truncate = results.study.spec.conventions.rounding == "truncate"
     totals = wholes(results, key, value) if printed.fraction else []
-    whole = next((total for total in totals if printed.fraction and total == printed.fraction[1]), None)
-
-    def restate(value: Value) -> str:
-        return printed.restate(value, metric.unit, truncate=truncate, whole=whole or next(iter(totals), None))
-
-    verdict, note = _verdict(printed, results, key, value, restate)
-    return Checked(claim, verdict, value, restate(value), note=note)
+    matching = [total for total in totals if printed.fraction and total == printed.fraction[1]]
+    whole = next(iter(matching + totals), None)
+    recomputed = printed.restate(value, metric_of(key).unit, truncate=truncates(results), whole=whole)
+    verdict, note = _verdict(printed, results, key, value)
+    return Checked(claim, verdict, value, recomputed, note=note)
 
 
-def _verdict(
-    printed: Printed, results: Results, key: Key, value: Value, restate: Callable[[Value], str]
-) -> tuple[Verdict, str | None]:
-    truncate = results.study.spec.conventions.rounding == "truncate"
+def _verdict(printed: Printed, results: Results, key: Key, value: Value) -> tuple[Verdict, str | None]:
+    unit, truncate = metric_of(key).unit, truncates(results)
     if value.lacking:
         return Verdict.NOT_DERIVABLE, f"It would take {(value.undefined or '').removeprefix('needs ')}."
+    underflows = unit == "p" and value.amount is not None and value.amount < _SMALLEST_P
+    if underflows and printed.amount and 0 < printed.amount < _SMALLEST_P:
+        return Verdict.NOT_DERIVABLE, f"Ours is below {_SMALLEST_P} too, and is not computed any further."
+    if (
+        unit == "count"
+        and printed.fraction
+        and printed.fraction[0] == value.amount
+        and not wholes(results, key, value)
+    ):
+        return (
+            Verdict.NOT_DERIVABLE,
+            "The count agrees. It would take the number of cases to check its total.",
+        )
     if agrees(printed, results, key):
         if value.quoted or (printed.fraction and _restates_counts(results, key)):
             return (
@@ -118,11 +130,9 @@ def _verdict(
             return Verdict.REPRODUCED, None
         return Verdict.CONSISTENT, _INPUTS[results.evidence]
     if value.chance_range is not None:
-        low, high = (restate(Value(end)) for end in value.chance_range)
-        note = f"Another random generator could put this end anywhere from {low} to {high}."
-        return Verdict.CONSISTENT if within_chance(
-            printed, value, truncate=truncate
-        ) else Verdict.DIFFERS, note
+        low, high = (printed.restate(Value(end), unit, truncate=truncate) for end in value.chance_range)
+        verdict = Verdict.CONSISTENT if within_chance(printed, value, truncate=truncate) else Verdict.DIFFERS
+        return verdict, f"Another random generator could put this end anywhere from {low} to {high}."
     if value.amount is None:
         return Verdict.DIFFERS, f"The value is undefined: {value.undefined}."
     return Verdict.DIFFERS, "The deposit reports another figure." if value.quoted else None

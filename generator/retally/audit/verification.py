@@ -88,7 +88,7 @@ def _recompute(site: Path, folder: str, published: ResultsFile, comparison: Comp
     comparison.differences += [
         *compare.setting_changes(published.studies, again.studies, VERIFY),
         *compare.claim_changes(published.claims, again.claims, VERIFY),
-        *compare.value_changes(published.values, again.values, VERIFY),
+        *compare.value_changes(compare.moved_values(published.values, again.values), VERIFY),
     ]
     comparison.notes.append(
         f"{name}: recomputed {len(again.values):,} values and {len(again.claims):,} claims."

@@ -1,11 +1,14 @@
 """95% intervals for a proportion, and the binomial tail behind the exact ones."""
 
-from math import exp, lgamma, log, log1p, sqrt
+from math import comb, exp, lgamma, log, log1p, sqrt
 
 import numpy as np
 
+from retally.values import ROUNDOFF
+
 Z = 1.959963984540054
 TAIL = 0.025
+_MOST_COUNTED = 1_000  # trials whose binomial coefficient is quick to get, and fits a float
 
 
 def wilson(successes: int, trials: int) -> tuple[float, float]:
@@ -30,17 +33,21 @@ def clopper_pearson(successes: int, trials: int) -> tuple[float, float]:
 
 def lower_tail(successes: int, trials: int, chance: float) -> float:
     """P(X <= successes) for a binomial X whose mean is at least `successes`."""
-    last = (
-        lgamma(trials + 1)
-        - lgamma(successes + 1)
-        - lgamma(trials - successes + 1)
-        + successes * log(chance)
-        + (trials - successes) * log1p(-chance)
-    )
+    failures = trials - successes
+    if chance == 0.5 and trials <= _MOST_COUNTED:
+        last = comb(trials, successes) * 0.5**trials
+    else:
+        ways = lgamma(trials + 1) - lgamma(successes + 1) - lgamma(failures + 1)
+        last = exp(ways + successes * log(chance) + failures * log1p(-chance))
     # Terms shrink away from the mean, and are below rounding error within ten standard deviations.
     counts = np.arange(successes, max(0, successes - 50 - int(5 * sqrt(trials))), -1)
     relative = np.cumprod(counts / (trials - counts + 1) * ((1 - chance) / chance))
-    return exp(last) * (1 + float(relative.sum()))
+    return last * (1 + float(relative.sum()))
+
+
+def tail_error(trials: int, *, fair: bool = False) -> float:
+    """The most that `lower_tail` is out, as a share of itself. `fair` is for a chance of one half."""
+    return ROUNDOFF * (1 if fair and trials <= _MOST_COUNTED else trials * log(trials + 1))
 
 
 def _exact_upper(successes: int, trials: int) -> float:

@@ -14,7 +14,7 @@ from retally.study import Floats
 
 BLOCK = 500  # resamples per generator, so that the number of threads cannot change a result
 _DRAWS_AT_ONCE = 2**17  # fits the processor's cache
-_GRID = 2.0**-32  # sums of multiples of this are exact, in whatever order BLAS adds them
+GRID = 2.0**-32  # sums of multiples of this are exact, in whatever order BLAS adds them
 _CHANCE_ERRORS = 3 * sqrt(2)  # three standard errors of the gap between two independent runs
 
 
@@ -63,7 +63,7 @@ def ratio_intervals(ratios: Sequence[Ratio], resamples: int, seed: int) -> list[
     denominators = {denominator.tobytes(): denominator for _, denominator in ratios}
     row_of = {key: len(ratios) + index for index, key in enumerate(denominators)}
     columns = np.array([numerator for numerator, _ in ratios] + list(denominators.values()))
-    columns /= _GRID
+    columns /= GRID
     sums = _resampled_sums(columns.round(out=columns), resamples, seed)
     intervals = []
     for row, (_, denominator) in enumerate(ratios):

@@ -1,5 +1,7 @@
 """Scores of probability vectors, and bins of confidence."""
 
+from fractions import Fraction
+
 import numpy as np
 
 from retally.study import Floats, Integers
@@ -13,10 +15,10 @@ def brier_losses(probabilities: Floats, reference: Integers) -> Floats:
     return losses
 
 
-def baseline_terms(bank: Integers, eligible: Integers) -> tuple[float, float]:
+def baseline_terms(bank: Integers, eligible: Integers) -> tuple[Fraction, Fraction]:
     """|f|² and f·q, from the label counts of the bank (f) and of the eligible cases (q)."""
-    forecast = bank / bank.sum()
-    return float((forecast**2).sum()), float((forecast * eligible).sum() / eligible.sum())
+    f, q = bank.astype(object), eligible.astype(object)  # Python's integers, which cannot overflow
+    return Fraction(f @ f, f.sum() ** 2), Fraction(f @ q, f.sum() * q.sum())
 
 
 def bin_edges(bins: int) -> Floats:
