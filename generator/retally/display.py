@@ -43,6 +43,14 @@ def show(value: Value, unit: Unit, places: int | None = None, *, bare: bool = Fa
 
 
 def figure(number: float) -> str:
-    """A term of a formula, to seven significant digits."""
-    text = f"{int(number):,}" if number == int(number) else f"{number:,.7g}"
+    """Seven significant digits, or more where that few would pass a fraction off as a whole number."""
+    if number == int(number):
+        text = f"{int(number):,}"
+    else:
+        text = f"{number:,.13g}" if float(f"{number:.7g}").is_integer() else f"{number:,.7g}"
     return text.replace("-", MINUS)
+
+
+def term(number: float) -> str:
+    """A figure that can follow a sign in a formula."""
+    return f"({figure(number)})" if number < 0 else figure(number)

@@ -14,7 +14,7 @@ from retally.render.study.contents import StudyPages
 def written(tmp_path, text):
     (deposit,) = load([study(tmp_path / "s", 'pages = ["notes.md"]', **{"notes.md": text})])
     publication = Publication()
-    StudyPages(publication, audit(deposit), "s").write("deposits/s", [])
+    StudyPages(publication, audit(deposit), "s", "S").write("deposits/s", [])
     return next(page for page in publication.pages if page.folder == "studies/s/notes")
 
 

@@ -24,8 +24,8 @@ NAMES = "validity wilson brier auroc reliability resampling latency tolerance we
 @pytest.fixture(scope="module")
 def pages():
     publication = Publication()
-    results = analyse(from_frame({"reference": ["a", "b"], "decision": ["a", "a"]}).studies[0])
-    publication.pages.append(Page(publication, "studies/s/paired", "Pairs", ("A *study*",), results))
+    publication.pages.append(Page(publication, "studies/s/paired", "Pairs", ("A *study*",)))
+    publication.pages[0].lesson_link("resampling")
     learn.write(publication)
     return {page.folder.removeprefix("learn/"): page.source for page in publication.pages[1:]}
 

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from retally.study import Floats
 
 SERIES_PER_CHART = 6  # as many as the palette keeps apart for colour-blind readers
+SHARE = (0.0, 1.0)
 
 
 class Axis(NamedTuple):
@@ -15,6 +16,10 @@ class Axis(NamedTuple):
     scale: Literal["linear", "log"] = "linear"
     percent: bool = False  # the numbers are fractions of 1
     points: bool = False  # ... and are differences, so they get no percent sign
+
+
+def share_axis(label: str) -> Axis:
+    return Axis(label, SHARE, percent=True)
 
 
 class Series(NamedTuple):

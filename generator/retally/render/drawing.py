@@ -5,6 +5,7 @@ import re
 import textwrap
 import warnings
 from collections.abc import Sequence
+from math import ceil
 from typing import Any
 from unicodedata import east_asian_width
 
@@ -74,7 +75,14 @@ def draw(drawing: Drawing, pdf: bool = False) -> dict[str, bytes]:
 
 
 def _width(text: str) -> float:
-    return max(sum(10 if east_asian_width(c) in "WF" else 5.9 for c in line) for line in text.split("\n"))
+    """On the generous side, as the reader's font is unknown."""
+    return max(sum(map(_letter_width, line)) for line in text.split("\n"))
+
+
+def _letter_width(letter: str) -> float:
+    if letter in "MW@%" or east_asian_width(letter) in "WF":
+        return 10
+    return 7 if letter.isupper() else 5.9
 
 
 def _wrapped(text: str, room: float) -> str:
@@ -103,7 +111,8 @@ def _figure(chart: Chart, stamp: str) -> Figure:
     rows = ["\n".join(_wrapped(line, width * 0.48) for line in name.split("\n")) for name in rows]
     legend = [_wrapped(name, width - 50) for name in legend]
     columns = max(1, min(len(legend), int(width // (max(map(_width, legend), default=0) + 42))))
-    legend_height = -(-len(legend) // columns) * (LINE * max(map(_lines_in, legend), default=0) + 2)
+    # A name that had to be wrapped is wide enough to leave only one column.
+    legend_height = ceil(len(legend) / columns) * (LINE + 2) + LINE * sum(name.count("\n") for name in legend)
 
     left = max(map(_width, rows)) + 12 if rows else 48
     top = 12 + LINE * (_lines_in(title) + bool(stamp))
@@ -160,7 +169,8 @@ def _set_axis(axes: Axes, name: str, axis: Axis, whole_numbers: bool = False) ->
         low, high = axis.span
         room = 0 if axis.scale == "log" else (high - low) * 0.025
         axes.set(**{f"{name}lim": (low - room, high + room)})
-    factor, sign = (100, "%" * (not axis.points)) if axis.percent else (1, "")
+    factor = 100 if axis.percent else 1
+    sign = "%" if axis.percent and not axis.points else ""
     target.set_major_formatter(
         FuncFormatter(lambda at, _: f"{round(at * factor, 10) + 0:,.10g}{sign}".replace("-", "−"))
     )
@@ -204,7 +214,6 @@ def _tag_points(axes: Axes, chart: Lines) -> None:
         if series.style == "points"
         else np.linspace(placed[:-1], placed[1:], 400 // len(placed) + 2).reshape(-1, 2)
         for series, placed in zip(chart.series, points, strict=True)
-        if series.style != "guide"
     ]
     for series, placed in zip(chart.series, points, strict=True):
         for point, tag in zip(placed, series.tags, strict=False):

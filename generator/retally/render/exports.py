@@ -39,7 +39,7 @@ def _inert(cell: str) -> str:
 
 
 def table_csv(table: Table, evidence: str) -> bytes:
-    rows = ([*(text_of(cell).replace(MINUS, "-") for cell in row), evidence] for row in table.rows)
+    rows = ([*(text_of(cell, minus="-") for cell in row), evidence] for row in table.rows)
     return csv_text([[*table.headings, "Evidence"], *rows])
 
 

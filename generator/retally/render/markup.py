@@ -9,8 +9,11 @@ _OPEN, _BETWEEN, _CLOSE = "\x0e", "\x0f", "\x10"
 _BOTH = re.compile(f"{_OPEN}([^{_BETWEEN}]*){_BETWEEN}([^{_CLOSE}]*){_CLOSE}")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]+")
 # Whatever HTML, Markdown or a common extension of it could act on, including the start of a list.
-_ACTIVE_IN_PAGE = re.compile(r"""[&<>"'\\`*_{}\[\]#!|$^~=:@+]|^[-?]|-(?=-)|(?<=\d)\.(?= |$)""")
-_ACTIVE_IN_TWIN = re.compile(r"[&<\\`*\[\]|$~]|(?<![^\W_])_|_(?![^\W_])|^[#>]|^[-+](?= )")
+_ACTIVE_IN_PAGE = re.compile(r"""[&<>"'\\`*_{}\[\]#!|$^~=:@+]|^[-?]|^ (?=[ -])|-(?=-)|(?<=\d)\.(?= |$)""")
+_ACTIVE_IN_TWIN = re.compile(r"[&<\\`*\[\]|$~]|(?<![^\W_])_|_(?![^\W_])|#(?=#* *$)")
+_STARTS_BLOCK = re.compile(r"^ ?(?:(?=[#>]|[-+] |---)|\d+(?=[.)](?: |$)))")  # ends before the active sign
+_INDENT = re.compile("^ +")
+_QUOTED_OR_SETTING = re.compile(r'("[^"]*")|`([^`]+)`')
 
 Form = Literal["rich", "plain"]
 
@@ -25,7 +28,8 @@ def escape(text: str) -> str:
 
 
 def escape_plain(text: str) -> str:
-    return _ACTIVE_IN_TWIN.sub(r"\\\g<0>", one_line(text))
+    escaped = _ACTIVE_IN_TWIN.sub(r"\\\g<0>", _INDENT.sub(" ", one_line(text)))
+    return _STARTS_BLOCK.sub(r"\g<0>\\", escaped)
 
 
 def both(rich: str, plain: str) -> Markup:
@@ -39,6 +43,19 @@ def as_text(value: object) -> Markup:
         return value
     text = f"{value:,}" if type(value) is int else str(value)
     return both(escape(text), escape_plain(text))
+
+
+def remark(text: str) -> Markup:
+    """One of our messages, with each `setting` as code. What it quotes is a user's, and stays as it is."""
+    pieces, start = [], 0
+    for found in _QUOTED_OR_SETTING.finditer(text):
+        if setting := found[2]:
+            pieces += [
+                as_text(text[start : found.start()]),
+                both(f"<code>{escape(setting)}</code>", found[0]),
+            ]
+            start = found.end()
+    return Markup().join([*pieces, as_text(text[start:])])
 
 
 def form_of(source: str, form: Form) -> str:

@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -16,9 +16,10 @@ from retally.catalogue import metric_of
 from retally.display import show
 from retally.render import exports, maths
 from retally.render.charts import Chart, Drawing
-from retally.render.markup import as_text, both, escape, escape_plain, form_of
+from retally.render.markup import as_text, both, escape, escape_plain, form_of, remark
 from retally.render.names import Slugs
 from retally.render.tables import Link, Number, Table, number, table_html, table_markdown
+from retally.render.wording import listed, plural
 from retally.render.working import Workings, glossary_anchor
 from retally.results import Results
 from retally.values import Evidence
@@ -26,6 +27,7 @@ from retally.values import Evidence
 ASSETS = "assets/retally"
 DERIVATIONS = "learn/derivations"
 GLOSSARY = "learn/glossary"
+LESSONS_FOLDER = "learn/lessons"
 _STAMPS = {Evidence.SYNTHETIC: "SYNTHETIC DATA", Evidence.REPORTED: "FROM REPORTED FIGURES"}
 
 
@@ -49,7 +51,8 @@ def _templates() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals |= {"math": maths.inline, "formula": maths.block, "both": both}
+    environment.globals |= {"math": maths.inline, "formula": maths.block, "both": both, "remark": remark}
+    environment.globals |= {"plural": plural, "listed": listed}
     return environment
 
 
@@ -75,6 +78,7 @@ class Page:
         self.results, self.cases = results, cases
         self.evidence = results.evidence if results else Evidence.SYNTHETIC
         self.nav_title, self.source = title, ""
+        self.lessons: set[str] = set()
         self._assets = {"retally.css": None}
         self._slugs = Slugs("working")
         self._workings = Workings(results, cases is not None) if results else None
@@ -93,6 +97,11 @@ class Page:
         """A Markdown link to another page, which the strict build checks."""
         target = self.page_href(folder, anchor, "md")
         return both(f"[{escape(text)}]({target})", f"[{escape_plain(text)}]({target})")
+
+    def lesson_link(self, name: str) -> Markup:
+        """For a page that shows the lesson's measure. The lesson links back to it."""
+        self.lessons.add(name)
+        return self.link("Lesson", f"{LESSONS_FOLDER}/{name}")
 
     def case_link(self, case: str) -> Link:
         assert self.cases
@@ -135,9 +144,9 @@ class Page:
         href = f"{self._glossary}#{glossary_anchor(metric)}"  # where the click goes without JavaScript
         return f'<a class="n" href="{href}" data-working="{place}"{more}>{escape(number.text)}</a>'
 
-    @property
+    @cached_property
     def _glossary(self) -> str:
-        return "../" * (self.folder.count("/") + bool(self.folder)) + f"{GLOSSARY}/index.html"
+        return self.page_href(GLOSSARY)
 
     def table(self, name: str, table: Table) -> Markup:
         slug = self._slugs(name)
@@ -151,7 +160,7 @@ class Page:
         """Each name's tables, folded away under the title and the name."""
         rich = plain = ""
         for name, inside in tables.items():
-            shown = "\n\n".join(self.table(f"{name} {table.caption[:9]}", table) for table in inside)
+            shown = "\n\n".join(self.table(f"{title} {name}", table) for table in inside)
             rich += (
                 f"<details><summary>{escape(f'{title} {name}')}</summary>{form_of(shown, 'rich')}</details>"
             )

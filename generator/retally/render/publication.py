@@ -1,5 +1,6 @@
 """Audits to a whole publication: the front page, each study, and the teaching pages."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 from pathlib import Path
@@ -35,9 +36,13 @@ def write_publication(
     `draw` gets the charts as soon as they are known.
     """
     folders = deposit_folders([audit.deposit.id for audit in audits])
-    studies = [
-        StudyPages(publication, audit, folders[audit.deposit.id].rpartition("/")[2]) for audit in audits
-    ]
+    titles = Counter(audit.deposit.spec.title or audit.deposit.id for audit in audits)
+    studies = []
+    for audit in audits:
+        name = audit.deposit.id
+        title = audit.deposit.spec.title or name
+        title = title if titles[title] == 1 else f"{title} ({name})"
+        studies.append(StudyPages(publication, audit, folders[name].rpartition("/")[2], title))
     studies.sort(key=lambda study: (list(Evidence).index(study.evidence), study.slug))
     for study in counting(studies, "Writing pages"):
         study.write(folders[study.deposit.id], list(carried[study.deposit.id]))
@@ -52,13 +57,14 @@ def write_publication(
 def _write_front_page(publication: Publication, studies: Sequence[StudyPages], manual: str | None) -> None:
     cards = []
     for study in studies:
-        first = study.audit.results[0]
+        sizes = {(amount(results, "assigned"), len(results.arms)) for results in study.audit.results}
+        cases, arms = sizes.pop() if len(sizes) == 1 else (None, None)  # tasks may differ in size
         cards.append(
             {
                 "study": study,
-                "cases": amount(first, "assigned"),
-                "arms": len(first.arms),
-                "headline": headline(first) if study.is_one_task else [],
+                "cases": cases,
+                "arms": arms,
+                "headline": headline(study.audit.results[0]) if study.is_one_task else [],
                 "counts": tally(study.audit.claims),
             }
         )

@@ -6,10 +6,12 @@ from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
 from retally.catalogue import metric_of
-from retally.display import show
+from retally.display import MINUS, show
 from retally.render.markup import escape, escape_plain
 from retally.results import Results
 from retally.values import Key, Value
+
+_LONG = 30  # characters; a longer name may break anywhere, and gets a column wide enough to read
 
 
 class Number(NamedTuple):
@@ -79,15 +81,22 @@ def pieces_of(cell: Cell) -> Sequence[Piece]:
     return cell.pieces if isinstance(cell, Styled) else cell if isinstance(cell, list) else [cell]
 
 
-def text_of(cell: Cell) -> str:
-    return "".join(
-        piece
-        if isinstance(piece, str)
-        else f" ({text_of(list(piece.pieces))})"
-        if isinstance(piece, Aside)
-        else piece.text
-        for piece in pieces_of(cell)
-    )
+def text_of(cell: Cell, minus: str = MINUS) -> str:
+    """`minus` is the sign for numbers. Text keeps its own."""
+    text = ""
+    for piece in pieces_of(cell):
+        if isinstance(piece, Aside):
+            text += f" ({text_of(list(piece.pieces), minus)})"
+        elif isinstance(piece, Number):
+            text += piece.text.replace(MINUS, minus)
+        else:
+            text += piece if isinstance(piece, str) else piece.text
+    return text
+
+
+def _class_of(is_text: bool, text: str, *more: str) -> str:
+    names = " ".join(filter(None, ["text" if is_text else "", "long" if len(text) > _LONG else "", *more]))
+    return names and f' class="{names}"'
 
 
 def table_html(table: Table, anchor: str, number_html: Callable[[Number], str], footer: str) -> str:
@@ -105,13 +114,14 @@ def table_html(table: Table, anchor: str, number_html: Callable[[Number], str], 
         return html
 
     def cell_html(cell: Cell, column: Column, is_heading: bool) -> str:
-        classes, attributes = "text" if column.is_text else "", ' scope="row"' if is_heading else ""
-        if isinstance(cell, Styled):
-            classes = f"{classes} {cell.classes}".strip()
-            attributes += f' style="--shade:{cell.shade:.2f}"' if cell.shade else ""
-        attributes += f' class="{classes}"' if classes else ""
+        pieces = pieces_of(cell)
+        classes, shade = (cell.classes, cell.shade) if isinstance(cell, Styled) else ("", None)
+        name = pieces[0] if pieces and isinstance(pieces[0], str) else ""
+        attributes = ' scope="row"' if is_heading else ""
+        attributes += f' style="--shade:{shade:.2f}"' if shade else ""
+        attributes += _class_of(column.is_text, name, classes)
         tag = "th" if is_heading else "td"
-        return f"<{tag}{attributes}>{content(pieces_of(cell))}</{tag}>"
+        return f"<{tag}{attributes}>{content(pieces)}</{tag}>"
 
     body = "".join(
         "<tr>"
@@ -133,7 +143,7 @@ def table_html(table: Table, anchor: str, number_html: Callable[[Number], str], 
 
 def _head_html(columns: Sequence[Column]) -> str:
     def heading(column: Column, place: int, more: str = "") -> str:
-        classes = ' class="text"' if column.is_text or place == 0 else ""
+        classes = _class_of(column.is_text or place == 0, column.title)
         return f'<th scope="col"{classes}{more}>{escape(column.title)}</th>'
 
     if not any(column.group for column in columns):
@@ -142,7 +152,8 @@ def _head_html(columns: Sequence[Column]) -> str:
     for group, run in groupby(enumerate(columns), lambda placed: placed[1].group):
         members = list(run)
         if group:
-            upper += f'<th scope="colgroup" colspan="{len(members)}"><span>{escape(group)}</span></th>'
+            attributes = f'colspan="{len(members)}"{_class_of(False, group)}'
+            upper += f'<th scope="colgroup" {attributes}><span>{escape(group)}</span></th>'
             lower += "".join(heading(column, place) for place, column in members)
         else:
             upper += "".join(heading(column, place, ' rowspan="2"') for place, column in members)

@@ -8,6 +8,7 @@ from retally.audit import Audit, Checked, Verdict
 from retally.render.markup import one_line
 from retally.render.study.summary import summary_tables
 from retally.render.tables import Cell, Column, Table, number, text_of
+from retally.render.wording import plural
 from retally.results import Results
 from retally.values import Key
 
@@ -17,11 +18,10 @@ _AT_THRESHOLD = ("tp", "fp", "fn", "tn", "precision", "recall")
 def report(audit: Audit) -> Iterator[str]:
     for results in audit.results:
         assigned, unlabelled = (results[Key(metric)].amount for metric in ("assigned", "unlabelled"))
-        facts = [
-            *[f"{assigned or 0:,} cases"] * (assigned is not None),
-            *[f"{unlabelled or 0:,} more unlabelled"] * bool(unlabelled),
-            results.evidence,
-        ]
+        facts = [] if assigned is None else [f"{assigned:,} {plural(assigned, 'case')}"]
+        if unlabelled:
+            facts.append(f"{unlabelled:,} more unlabelled")
+        facts.append(results.evidence)
         yield one_line(
             f"{' / '.join(filter(None, [audit.deposit.id, results.study.task]))}: {', '.join(facts)}"
         )
@@ -56,7 +56,9 @@ def _threshold_tables(results: Results) -> list[Table]:
 
 
 def _aligned(table: Table) -> Iterator[str]:
-    headings = [column.title + " ms" * column.group.endswith("(ms)") for column in table.columns]
+    headings = [
+        f"{column.title} ms" if column.group.endswith("(ms)") else column.title for column in table.columns
+    ]
     lines = [[one_line(text_of(cell)) for cell in row] for row in [headings, *table.rows]]
     widths = [max(map(_width, cells)) for cells in zip(*lines, strict=True)]
     for line in lines:

@@ -7,13 +7,15 @@ from urllib.parse import parse_qsl, quote, urlencode
 
 from retally.analysis.cases import capacity
 from retally.catalogue import Metric, metric_of
-from retally.display import figure, show
+from retally.display import show, term
 from retally.render.maths import mathml
 from retally.render.tables import Number
 from retally.results import Results
 from retally.values import Key, Value
 
 _MOST_FRACTIONS = 8
+_PLACES = {"share": 4, "points": 4, "number": 6, "p": 6, "ms": 3, "ratio": 4}
+_DECIMALS = re.compile(r"\.\d+")
 _METHODS: dict[str | None, str | None] = {
     "wilson": "Wilson score interval",
     "wald": "Wald interval",
@@ -39,10 +41,10 @@ def where(key: Key) -> str:
 
 
 def glossary_anchor(metric: Metric) -> str:
-    at_threshold = "threshold" in metric.coordinates
-    return metric.name.replace("_", "-") + (
-        "-at-threshold" if at_threshold else "" if metric.coordinates else "-all"
-    )
+    anchor = metric.name.replace("_", "-")
+    if "threshold" in metric.coordinates:
+        return f"{anchor}-at-threshold"
+    return anchor if metric.coordinates else f"{anchor}-all"
 
 
 def case_filter(key: Key, *clauses: str) -> str:
@@ -66,9 +68,9 @@ def _settings(clause: str) -> list[tuple[str, str]]:
 def _worked(template: str, terms: int) -> str:
     """MathML with a numbered gap for each term."""
     fractions = [rf"\frac{{#{top}}}{{#{top + 1}}}" for top in range(1, terms - 1, 2)]
-    latex = template.replace(
-        "#*", " + ".join(fractions[:_MOST_FRACTIONS] + [r"\cdots"] * (len(fractions) > _MOST_FRACTIONS))
-    )
+    if len(fractions) > _MOST_FRACTIONS:
+        fractions[_MOST_FRACTIONS:] = [r"\cdots"]
+    latex = template.replace("#*", " + ".join(fractions))
     markup = mathml(re.sub(r"#(\d+)", r"{\\text{GAP\1}}", latex), "block")
     return re.sub(r"<mtext>GAP(\d+)</mtext>", r'<mn data-term="\1"></mn>', markup)
 
@@ -97,11 +99,10 @@ class Workings:
         if value.amount is None:
             entry["result"] = f"{show(value, metric.unit).capitalize()}: {value.undefined}."
         else:
-            places = {"share": 4, "points": 4, "number": 6, "p": 6, "ms": 3, "ratio": 4}.get(metric.unit)
-            entry["result"] = re.sub(r"(\.\d*?)0+(?=\D*$)", r"\1", show(value, metric.unit, places))
-            entry["result"] = re.sub(r"\.(?=\D*$)", "", entry["result"])
+            precise = show(value, metric.unit, _PLACES.get(metric.unit))
+            entry["result"] = _DECIMALS.sub(lambda decimals: decimals[0].rstrip("0").rstrip("."), precise)
             terms = value.terms[: 1 + 2 * _MOST_FRACTIONS]
-            entry["terms"] = [f"({figure(term)})" if term < 0 else figure(term) for term in terms]
+            entry["terms"] = list(map(term, terms))
         if value.quoted:
             entry["eligible"] = "This figure is copied from the source. It is not recomputed."
         elif not value.lacking:
@@ -143,7 +144,7 @@ class Workings:
             and eligible < assigned
             and not metric.among.startswith(("labelled", "case="))
         ):
-            text += f" The other {assigned - eligible:,} of the {assigned:,} assigned cases are left out."
+            text += f" That leaves out {assigned - eligible:,} of the {assigned:,} assigned."
         if (
             unlabelled := self._results[Key("unlabelled", subset=key.subset)].amount
         ) and "labelled" not in metric.among:

@@ -4,9 +4,10 @@ from functools import cache
 from math import isclose
 
 from retally.analysis.controls import Mistakes, mistakes_of
-from retally.display import figure
+from retally.display import figure, term
 from retally.render.controls.control import Control, Input, slider
 from retally.render.controls.parts import GOOD, PLAIN, Meter, Part, Sentence, length, shown
+from retally.render.wording import listed
 from retally.results import Results
 
 _WEIGHTS = (0, 0.25, 0.5, 1, 1.5, 2, 3, 4, 5, 10, 20, 50)
@@ -19,7 +20,8 @@ def weights_control(results: Results) -> Control | None:
         return None
     by_pair = rows[0].versus is not None
     stated = {name: group.weight for name, group in results.groups.items()}
-    spread = {name: _spread([row.counts[name] for row in rows] + [0] * by_pair) for name in stated}
+    tie = [0.0] if by_pair else []  # a difference counts by its distance from a tie
+    spread = {name: _spread([row.counts[name] for row in rows] + tie) for name in stated}
     differing = [name for name in stated if spread[name]]
     widest = sorted(differing, key=lambda name: -spread[name])[:_MOST_GROUPS]
     groups = [name for name in differing if name in widest]
@@ -36,12 +38,12 @@ def weights_control(results: Results) -> Control | None:
         totals = [round(weight * row.counts[group] + rest, 9) for row, rest in zip(rows, rests, strict=True)]
 
         def working(place: int) -> str:
-            return f"{figure(weight)} × {_term(rows[place].counts[group])} + {_term(rests[place])}"
+            return f"{figure(weight)} × {term(rows[place].counts[group])} + {term(rests[place])}"
 
         if by_pair:
             return _differences(rows[:_MOST_ROWS], totals, list(map(working, range(len(rows)))))
-        listed = sorted(sorted(range(len(rows)), key=totals.__getitem__)[:_MOST_ROWS])
-        lowest, highest = min(totals), max(totals[place] for place in listed)
+        places = sorted(sorted(range(len(rows)), key=totals.__getitem__)[:_MOST_ROWS])
+        lowest, highest = min(totals), max(totals[place] for place in places)
         leaders = [row.arm for row, total in zip(rows, totals, strict=True) if isclose(total, lowest)]
         meters = [
             Meter(
@@ -51,9 +53,9 @@ def weights_control(results: Results) -> Control | None:
                 working(place),
                 tone=GOOD if rows[place].arm in leaders else PLAIN,
             )
-            for place in listed
+            for place in places
         ]
-        names = " and ".join(leaders) if len(leaders) <= 3 else f"{len(leaders)} arms"
+        names = listed(leaders) if len(leaders) <= 3 else f"{len(leaders)} arms"
         return [*meters, Sentence(f"{names} {'tie for' if leaders[1:] else 'has'} the lowest total.")]
 
     note = (
@@ -79,10 +81,6 @@ def weights_control(results: Results) -> Control | None:
 
 def _spread(counts: list[float]) -> float:
     return max(counts) - min(counts)
-
-
-def _term(amount: float) -> str:
-    return f"({figure(amount)})" if amount < 0 else figure(amount)
 
 
 def _differences(rows: list[Mistakes], totals: list[float], workings: list[str]) -> list[Part]:

@@ -10,9 +10,8 @@ from retally.render.controls.scores import prevalence_control, threshold_control
 from retally.render.learn import counting, forecasts, periods
 from retally.render.learn.prose import typeset
 from retally.render.learn.worked import examples
-from retally.render.page import DERIVATIONS, Page, Publication
+from retally.render.page import DERIVATIONS, LESSONS_FOLDER, Page, Publication
 
-FOLDER = "learn/lessons"
 _SECTION = ("Learn", "Lessons")
 
 
@@ -21,7 +20,6 @@ class Lesson(NamedTuple):
     title: str
     question: str
     control: Callable[[], Control | None]
-    study_page: str  # the last part of the folder of the study page with the same measure
     derivation: str
 
 
@@ -31,7 +29,6 @@ LESSONS = (
         "Validity and denominators",
         "What does an unusable answer do to accuracy?",
         counting.validity,
-        "validity",
         "accuracy",
     ),
     Lesson(
@@ -39,7 +36,6 @@ LESSONS = (
         "Wilson intervals",
         "How well does a count pin an accuracy down?",
         counting.wilson,
-        "accuracy",
         "wilson",
     ),
     Lesson(
@@ -47,18 +43,14 @@ LESSONS = (
         "Brier loss",
         "What does a probability forecast cost?",
         forecasts.brier,
-        "probability",
         "brier",
     ),
-    Lesson(
-        "auroc", "AUROC pairs", "Is an arm surer when it is right?", forecasts.auroc, "probability", "auroc"
-    ),
+    Lesson("auroc", "AUROC pairs", "Is an arm surer when it is right?", forecasts.auroc, "auroc"),
     Lesson(
         "reliability",
         "Reliability",
         "Does “90% sure” come true nine times in ten?",
         forecasts.reliability,
-        "probability",
         "reliability",
     ),
     Lesson(
@@ -66,7 +58,6 @@ LESSONS = (
         "Paired resampling",
         "Is one arm ahead by more than the luck of the cases?",
         counting.resampling,
-        "paired",
         "bootstrap",
     ),
     Lesson(
@@ -75,14 +66,12 @@ LESSONS = (
         "Why report both the median and the 95th percentile?",
         counting.latency,
         "latency",
-        "latency",
     ),
     Lesson(
         "tolerance",
         "Sum tolerance",
         "How close to 1 must probabilities add up?",
         forecasts.tolerance,
-        "validity",
         "sum-tolerance",
     ),
     Lesson(
@@ -91,7 +80,6 @@ LESSONS = (
         "Which arm is best when mistakes differ in cost?",
         lambda: weights_control(three_temperaments()),
         "consequences",
-        "consequences",
     ),
     Lesson(
         "threshold",
@@ -99,14 +87,12 @@ LESSONS = (
         "What does a stricter threshold buy, and at what price?",
         lambda: threshold_control(sign_in_review()),
         "thresholds",
-        "thresholds",
     ),
     Lesson(
         "prevalence",
         "Changing prevalence",
         "Why are most flags false when the event is rare?",
         lambda: prevalence_control(sign_in_review(), "Middle"),
-        "thresholds",
         "prevalence",
     ),
     Lesson(
@@ -114,17 +100,17 @@ LESSONS = (
         "Why precision fell",
         "Did the model get worse, or did something else move?",
         periods.precision_fell,
-        "slices",
         "precision-change",
     ),
 )
 
 
 def write_lessons(publication: Publication) -> None:
-    study_pages = [page for page in publication.pages if page.results]
-    Page(publication, FOLDER, "Lessons", _SECTION).write("learn/lessons", lessons=LESSONS, folder=FOLDER)
+    Page(publication, LESSONS_FOLDER, "Lessons", _SECTION).write(
+        "learn/lessons", lessons=LESSONS, folder=LESSONS_FOLDER
+    )
     for lesson in LESSONS:
-        page = Page(publication, f"{FOLDER}/{lesson.name}", lesson.title, _SECTION)
+        page = Page(publication, f"{LESSONS_FOLDER}/{lesson.name}", lesson.title, _SECTION)
         page.use("learn.css")
         control = lesson.control()
         assert control
@@ -134,9 +120,9 @@ def write_lessons(publication: Publication) -> None:
             control=control.on(page),
             derivation=page.link("the derivation", DERIVATIONS, lesson.derivation),
             studies=[
-                page.link(": ".join(filter(None, [", ".join(other.section), other.title])), other.folder)
-                for other in study_pages
-                if other.folder.endswith(f"/{lesson.study_page}")
+                page.link(f"{', '.join(other.section)}: {other.title}", other.folder)
+                for other in publication.pages
+                if lesson.name in other.lessons
             ],
             typeset=typeset,
             **examples(),

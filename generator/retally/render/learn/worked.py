@@ -12,6 +12,7 @@ from retally.catalogue import Unit, metrics
 from retally.display import decimal, figure, show
 from retally.render.controls.parts import shown
 from retally.render.tables import Column, Table
+from retally.render.wording import listed
 from retally.values import Key, Value
 
 # The inputs that a lesson's control starts from, which its prose and the derivations also quote.
@@ -35,7 +36,7 @@ def gap_in_points(ece: Value) -> str:
 
 
 def _listed(numbers: tuple[float, ...] | list[float]) -> str:
-    return ", ".join(map(figure, numbers[:-1])) + f" and {figure(numbers[-1])}"
+    return listed(map(figure, numbers))
 
 
 @cache

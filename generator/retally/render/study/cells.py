@@ -1,10 +1,13 @@
-"""Table cells and small phrases that several pages share."""
+"""Table cells and choices of arms that several pages share."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from math import ceil
+from string import ascii_lowercase
 from typing import Any, TypeVar
 
 from retally.render.charts import SERIES_PER_CHART, Estimate
-from retally.render.tables import Aside, Number, Piece, number
+from retally.render.tables import Aside, Number, Piece, Table, number
+from retally.render.wording import listed
 from retally.results import Pair, Results
 from retally.values import Key
 
@@ -35,6 +38,11 @@ def eligible(cell: Number) -> Piece:
 def interval(results: Results, metric: str, arm: str, **at: Any) -> list[Piece]:
     low, high = (number(results, metric + end, arm, **at) for end in ("_low", "_high"))
     return [low] if low.value.amount is None else [low, " to ", high]
+
+
+def has_interval(results: Results, metric: str, arm: str, **at: Any) -> bool:
+    """Reported figures may give a value without its interval, or one end alone."""
+    return all(amount(results, metric + end, arm, **at) is not None for end in ("", "_low", "_high"))
 
 
 def estimate(results: Results, name: str, metric: str, arm: str, colour: int = 0, **at: Any) -> Estimate:
@@ -68,7 +76,7 @@ def leading_pairs(results: Results, most: int) -> list[Pair]:
 
 def batches(items: Sequence[Item], most: int = SERIES_PER_CHART) -> Iterator[Sequence[Item]]:
     """As few runs as hold at most `most` each, of about the same size."""
-    count = -(-len(items) // most)
+    count = ceil(len(items) / most)
     for place in range(count):
         yield items[place * len(items) // count : (place + 1) * len(items) // count]
 
@@ -79,11 +87,10 @@ def colours(results: Results, arms: Sequence[str]) -> Iterator[tuple[str, int]]:
     return ((arm, order.index(arm)) for arm in arms)
 
 
-def listed(names: Iterable[str], most: int = 12, joint: str = "and") -> str:
-    *others, last = names
-    if len(others) >= most:
-        others, last = others[: most - 1], f"{len(others) - most + 2} more"
-    return f"{', '.join(others)} {joint} {last}" if others else last
+def label_parts(label: str, tables: Sequence[Table]) -> None:
+    """Table I, or Table Ia, Table Ib and so on."""
+    for letter, table in zip(ascii_lowercase, tables, strict=False):
+        table.label = label + letter if len(tables) > 1 else label
 
 
 def gap_notes(cells: Iterable[Number], titles: dict[str, str]) -> list[str]:

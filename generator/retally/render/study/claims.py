@@ -16,7 +16,7 @@ _CAPTIONS = {
     Verdict.CONSISTENT: (
         "Printed figures that agree with reported or synthetic inputs, or lie within Monte Carlo error."
     ),
-    Verdict.REPRODUCED: "Printed figures that are a correct rounding of the value from the observed records.",
+    Verdict.REPRODUCED: "Printed figures that agree with the value from the observed records.",
 }
 
 
@@ -35,18 +35,23 @@ def claims_table(claims: Sequence[Checked], verdict: Verdict, most: int | None =
     chosen = [checked for checked in claims if checked.verdict == verdict][:most]
     remarks = [" ".join(filter(None, [checked.hint, checked.note])) for checked in chosen]
     are_alike = verdict != Verdict.DIFFERS and len(set(remarks)) == 1  # then one note says it for all
-    has_column = any(remarks) and not are_alike
     rows: list[list[Cell]] = []
     for checked, remark in zip(chosen, remarks, strict=True):
         key = checked.claim.key
-        name: list[Piece] = [metric_of(key).title, *[Aside([where(key)])] * bool(key.coordinates())]
+        name: list[Piece] = [metric_of(key).title]
+        if key.coordinates():
+            name.append(Aside([where(key)]))
         is_blank = checked.value.amount is None or verdict == Verdict.NOT_DERIVABLE
         ours = Number(key, checked.value, "—" if is_blank else checked.recomputed)
-        printed = Styled([checked.claim.printed], "is-wrong" * (verdict == Verdict.DIFFERS))
-        rows.append([name, printed, ours, *[remark] * has_column, checked.claim.source])
+        printed = Styled([checked.claim.printed], "is-wrong" if verdict == Verdict.DIFFERS else "")
+        rows.append([name, printed, ours, remark, checked.claim.source])
     columns = [Column("Claim"), Column("Printed"), Column("Recomputed")]
-    columns += [*[Column("Remark", is_text=True)] * has_column, Column("Source", is_text=True)]
+    columns += [Column("Remark", is_text=True), Column("Source", is_text=True)]
+    if are_alike or not any(remarks):
+        del columns[-2]
+        for row in rows:
+            del row[-2]
     notes = [f"For each of these: {remarks[0]}"] if are_alike and remarks[0] else []
-    if most and len(chosen) == most:
-        notes.append(f"At most {most} are shown here. The claims page has them all.")
+    if most and tally(claims)[verdict] > most:
+        notes.append(f"These are the first {most}. The claims page has them all.")
     return Table(_CAPTIONS[verdict], columns, rows, notes)

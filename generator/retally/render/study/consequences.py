@@ -4,8 +4,9 @@ from retally.display import MINUS, figure
 from retally.render import controls
 from retally.render.charts import SERIES_PER_CHART, Axis, Bars
 from retally.render.page import Page
-from retally.render.study.cells import amount, arms_with, batches, leading_pairs, listed
+from retally.render.study.cells import amount, arms_with, batches, label_parts, leading_pairs
 from retally.render.tables import Aside, Cell, Column, Piece, Table
+from retally.render.wording import listed
 from retally.results import Group, Pair, Results
 from retally.values import INVALID
 
@@ -57,13 +58,14 @@ def _members(results: Results, group: Group) -> str:
     ]
     if not references:
         return "nothing"
-    whose = "any reference" if len(references) == len(labels) else "reference " + " or ".join(references)
-    if len(references) > 3 and len(references) + len(decisions) == len(labels) == len(
-        {*references, *decisions} - {INVALID}
-    ):
+    if len(references) == len(labels):
+        whose = "any reference"
+    elif len(references) > 3 and {*labels} - {*references} == {*decisions}:
         whose = "any other reference"
-    wrongly = "wrongly " * (len(group.cells) < len(references) * len(decisions))
-    return f"{whose}, {wrongly}decided {' or '.join(decisions)}"
+    else:
+        whose = "reference " + " or ".join(references)
+    skips_right_answers = len(group.cells) < len(references) * len(decisions)
+    return f"{whose}, {'wrongly decided' if skips_right_answers else 'decided'} {' or '.join(decisions)}"
 
 
 def _counts(page: Page, arms: list[str], groups: dict[str, Group]) -> list[Table]:
@@ -79,8 +81,7 @@ def _counts(page: Page, arms: list[str], groups: dict[str, Group]) -> list[Table
         rows.append(["Weighted total", *(page.number("weighted_consequence", arm) for arm in batch)])
         note = "The counts are unweighted. The total uses the weights below, and is an illustration."
         tables.append(Table("Mistakes, by group.", [Column("Group"), *map(Column, batch)], rows, [note]))
-    if len(tables) == 1:
-        tables[0].label = "Table III"
+    label_parts("Table III", tables)
     return tables
 
 
@@ -104,12 +105,10 @@ def _swaps(page: Page, pairs: list[Pair], groups: list[str]) -> Table:
         for name in groups:
             cell = page.number("consequence_difference", arm, versus=versus, label=name)
             if size := cell.value.amount:
-                sign = (f" {MINUS} " if size < 0 else " + ") if formula else MINUS * (size < 0)
-                formula += [
-                    sign,
-                    cell._replace(text=cell.text.removeprefix(MINUS)),
-                    f"\N{NO-BREAK SPACE}w({name.strip('()')})",
-                ]
+                if formula:
+                    formula.append(f" {MINUS} " if size < 0 else " + ")
+                    cell = cell._replace(text=cell.text.removeprefix(MINUS))
+                formula += [cell, "\N{NO-BREAK SPACE}w" + (name if name == INVALID else f"({name})")]
         swaps = (page.number("swap_weight", arm, versus=versus, label=name) for name in groups)
         rows.append([arm, versus, formula or "0", *swaps])
     columns = [
@@ -122,4 +121,7 @@ def _swaps(page: Page, pairs: list[Pair], groups: list[str]) -> Table:
         "Each weight is moved alone, with the others as stated. "
         "A dash means that no positive weight changes the order."
     )
+    assert page.results
+    if len(pairs) < len(page.results.pairs):
+        note += f" This table has {len(pairs)} of the {len(page.results.pairs):,} pairs of arms."
     return Table("Weights at which two arms swap places (an illustration).", columns, rows, [note])

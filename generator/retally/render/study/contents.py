@@ -46,11 +46,11 @@ TOPICS = {
 
 
 class StudyPages:
-    def __init__(self, publication: Publication, audit: Audit, slug: str) -> None:
+    def __init__(self, publication: Publication, audit: Audit, slug: str, title: str) -> None:
         self.publication, self.audit, self.deposit = publication, audit, audit.deposit
         self.slug, self.folder = slug, f"studies/{slug}"
         self.evidence = audit.results[0].evidence
-        self.title = self.deposit.spec.title or self.deposit.id
+        self.title = title
         self.section = self.title if self.evidence == Evidence.OBSERVED else f"{self.title} ({self.evidence})"
         self.slugs = Slugs(*TOPICS)
         self.is_one_task = len(audit.results) == 1

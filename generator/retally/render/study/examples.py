@@ -1,5 +1,7 @@
 """Table IV: single cases, with every arm's output."""
 
+from collections.abc import Iterable
+
 from retally.display import figure
 from retally.render.page import Page
 from retally.render.tables import Aside, Cell, Column, Piece, Styled, Table
@@ -14,6 +16,7 @@ def write(page: Page, results: Results) -> None:
         page.write(
             "study/examples",
             by_rule=not results.study.spec.examples and results.study.spec.counts is None,
+            has_vectors=any(one.probabilities for case in results.examples for one in case.answers.values()),
             examples=[
                 (example, _table(page, results, example, place))
                 for place, example in enumerate(results.examples, 1)
@@ -23,26 +26,40 @@ def write(page: Page, results: Results) -> None:
 
 def _table(page: Page, results: Results, example: Example, place: int) -> Table:
     labels, answers = results.study.labels, example.answers
-    has_vectors, has_confidence, has_score, has_decision = (
-        any(getattr(answer, name) is not None for answer in answers.values())
-        for name in ("probabilities", "confidence", "score", "decision")
-    )
+    has_vectors = any(one.probabilities for one in answers.values())
+    has_confidence = any(one.confidence is not None for one in answers.values())
+    has_score = any(one.score is not None for one in answers.values())
+    has_decision = any(one.decision or one.fault for one in answers.values())
     shown = _likeliest(labels, example) if has_vectors else []
     stated = has_confidence and (not has_vectors or any(arm.confidence_stated for arm in results.study.arms))
-    rows: list[list[Cell]] = []
-    for arm, answer in answers.items():
-        row: list[Cell] = [arm, *[_decision(answer, example.reference)] * has_decision]
-        row += [_written(answer.probabilities[index] if answer.probabilities else None) for index in shown]
-        row += [_written(answer.confidence)] * stated + [_written(answer.score)] * has_score
-        rows.append(row + [page.number("case_brier", arm, 4, case=example.case)] * has_vectors)
-    columns = [Column("Arm"), *[Column("Decision", is_text=True)] * has_decision]
-    columns += [Column(labels[index], "Probability") for index in shown]
-    columns += (
-        [Column("Confidence")] * stated + [Column("Score")] * has_score + [Column("Brier loss")] * has_vectors
-    )
-    notes = ["Only the reference and the likeliest labels are shown."] * (0 < len(shown) < len(labels))
+    columns = [Column("Arm")]
+    rows: dict[str, list[Cell]] = {arm: [arm] for arm in answers}
+
+    def add(column: Column, cells: Iterable[Cell]) -> None:
+        columns.append(column)
+        for row, cell in zip(rows.values(), cells, strict=True):
+            row.append(cell)
+
+    if has_decision:
+        add(Column("Decision", is_text=True), (_decision(one, example.reference) for one in answers.values()))
+    for index in shown:
+        vectors = (one.probabilities for one in answers.values())
+        add(Column(labels[index], "Probability"), (_written(v[index] if v else None) for v in vectors))
+    if stated:
+        add(Column("Confidence"), (_written(one.confidence) for one in answers.values()))
+    if has_score:
+        add(Column("Score"), (_written(one.score) for one in answers.values()))
+    if has_vectors:
+        add(Column("Brier loss"), (page.number("case_brier", arm, 4, case=example.case) for arm in answers))
+    notes = ["Only the reference and the likeliest labels are shown."] if 0 < len(shown) < len(labels) else []
     caption = f"Case {example.case}. The reference is {example.reference or 'missing'}."
-    return Table(caption, columns, rows, notes, f"Table IV{f'.{place}' if len(results.examples) > 1 else ''}")
+    return Table(
+        caption,
+        columns,
+        list(rows.values()),
+        notes,
+        f"Table IV{f'.{place}' if len(results.examples) > 1 else ''}",
+    )
 
 
 def _likeliest(labels: tuple[str, ...], example: Example) -> list[int]:
@@ -60,7 +77,9 @@ def _decision(answer: Answer, reference: str | None) -> Cell:
     if answer.decision and reference:
         pieces.append(" (right)" if answer.decision == reference else " (wrong)")
     outcome = "" if reference is None else "is-right" if answer.decision == reference else "is-wrong"
-    return Styled(pieces + [Aside([answer.fault or ""])] * bool(answer.fault), outcome)
+    if answer.fault:
+        pieces.append(Aside([answer.fault]))
+    return Styled(pieces, outcome)
 
 
 def _written(amount: float | None) -> str:

@@ -8,7 +8,8 @@ from markupsafe import Markup
 from retally.catalogue import metric_of
 from retally.display import show
 from retally.render.markup import as_text, sentence
-from retally.render.study.cells import amount, arms_with, by_accuracy, listed
+from retally.render.study.cells import amount, arms_with, by_accuracy, has_interval
+from retally.render.wording import listed, plural
 from retally.results import Pair, Results
 from retally.values import Key
 
@@ -55,43 +56,65 @@ def _comparison(results: Results, pair: Pair, cite: Cite) -> Markup:
     )
     p_value = exact if holm is None else holm  # counts may give one pair's test and not its family's
     scores = sentence(
-        "{} gets {} of the cases right and {} gets {}.",
+        "{} gets {} of {} right and {} gets {}.",
         arm,
         cite("accuracy", arm),
+        _denominator(results),
         versus,
         cite("accuracy", versus),
     )
-    if low is None or p_value is None:
+    choice = "This contrast was prespecified." if planned else _how_picked(results)
+    if low is None or p_value is None or not has_interval(results, "accuracy_difference", arm, versus=versus):
         return sentence("{} The deposit cannot say whether that gap is more than chance.", scores)
+    drops = results.study.spec.conventions.denominator == "valid"
+    among = "the cases that are valid in both" if drops else "these cases"
+    if all(amount(results, only, arm, versus=versus) == 0 for only in ("only_arm", "only_versus")):
+        finding = sentence("**These cases do not separate {} and {}.**", arm, versus)
+        same = (
+            f"{'Among the cases that are valid in both, they' if drops else 'They'} get the same ones right"
+        )
+        # Every resample gives 0, so the interval would claim a precision that nothing supports.
+        caveat = f"{same}, which does not show that they are equally accurate. {choice}"
+        return sentence("{} {} {}", finding, scores, caveat.strip())
     if low <= 0:
         finding = sentence("**These cases do not separate {} and {}.**", arm, versus)
         caveat = "The interval includes zero, which does not show that they are equally accurate."
     elif p_value < _ALPHA:
-        finding, caveat = sentence("**{} is more accurate than {} on these cases.**", arm, versus), ""
+        finding, caveat = sentence("**{} is more accurate than {} on {}.**", arm, versus, among), ""
     else:
         finding = sentence("**{} is ahead of {}, but the evidence is weak.**", arm, versus)
         caveat = (
             "The interval excludes zero, but McNemar's exact test, with any adjustment, "
             "has p of 0.05 or more."
         )
-    choice = "This contrast was prespecified." if planned else _how_picked(results, versus)
+    if results.study.spec.counts and not results[Key("accuracy_difference_low", arm, versus)].quoted:
+        caveat += " The interval is an illustration, resampled from the joint counts."
     ends = (cite(f"accuracy_difference{end}", arm, versus=versus) for end in ("", "_low", "_high"))
-    difference = sentence("The paired difference is {} (95% interval {} to {}).", *ends)
+    difference = sentence(
+        "The paired difference{} is {} (95% interval {} to {}).", f", on {among}," if drops else "", *ends
+    )
     return sentence("{} {} {} {}", finding, scores, difference, f"{caveat} {choice}".strip())
 
 
-def _how_picked(results: Results, second: str) -> str:
-    if len(results.arms) == 2:
+def _denominator(results: Results) -> str:
+    return "its valid decisions" if results.study.spec.conventions.denominator == "valid" else "the cases"
+
+
+def _how_picked(results: Results) -> str:
+    scores = {arm: amount(results, "accuracy", arm) for arm in by_accuracy(results)}
+    _, second, *others = scores
+    if not others:
         return ""
-    scores = {arm: amount(results, "accuracy", arm) for arm in results.arms}
-    level = [arm for arm in by_accuracy(results)[2:] if scores[arm] == scores[second]]
+    level = [arm for arm in others if scores[arm] == scores[second]]
     picked = f"This site picked them as the best of {len(scores)} arms, so the contrast is exploratory."
     return f"{picked} The accuracy of {listed(level, 4)} equals that of {second}." if level else picked
 
 
 def _one_arm(results: Results, arm: str, cite: Cite) -> Markup:
-    ends = (cite(f"accuracy{end}", arm) for end in ("", "_low", "_high"))
-    found = sentence("**{} gets {} of the cases right** (95% interval {} to {}).", arm, *ends)
+    found = sentence("**{} gets {} of {} right**", arm, cite("accuracy", arm), _denominator(results))
+    if has_interval(results, "accuracy", arm):
+        found += sentence(" (95% interval {} to {})", cite("accuracy_low", arm), cite("accuracy_high", arm))
+    found += "."
     commonest = max(results.study.labels, key=lambda label: amount(results, "prevalence", label=label) or 0)
     if amount(results, "prevalence", label=commonest) is None:
         return found
@@ -106,20 +129,21 @@ def _flagging(results: Results, cite: Cite) -> list[Markup]:
         return []
     found = []
     ends = dict.fromkeys(results.thresholds[:1] + results.thresholds[-1:])
-    for arm in results.arms[:2]:
+    for arm in (arms_with(results, "roc_auc", label=label) or results.arms)[:2]:
         for threshold in (
             name for name in ends if arm in arms_with(results, "tp", label=label, threshold=name)
         ):
-            figures = (
-                cite(name, arm, label=label, threshold=threshold)
-                for name in ("flagged", "recall", "precision")
-            )
-            text = "At the **{}** setting, {} flags {} cases, with a recall of {} and a precision of {}."
-            found.append(sentence(text, threshold, arm, *figures))
-        if not ends:
+            at: dict[str, Any] = {"label": label, "threshold": threshold}
+            flagged, *rates = (cite(name, arm, **at) for name in ("flagged", "recall", "precision"))
+            count = amount(results, "flagged", arm, **at)
+            text = "At the **{}** setting, {} flags {} {}"
+            if count and amount(results, "recall", arm, **at) is not None:
+                text += ", with a recall of {} and a precision of {}"
+            found.append(sentence(text + ".", threshold, arm, flagged, plural(count, "case"), *rates))
+        if not ends and amount(results, "roc_auc", arm, label=label) is not None:
             text = "The scores of {} have an area of {} under the ROC curve for {}."
             found.append(sentence(text, arm, cite("roc_auc", arm, label=label), label))
-    found.append(
-        sentence("Flagging nothing would be {} accurate.", cite("flag_nothing_accuracy", label=label))
-    )
-    return [Markup(" ").join(found)]
+    if amount(results, "flag_nothing_accuracy", label=label) is not None:
+        baseline = cite("flag_nothing_accuracy", label=label)
+        found.append(sentence("Flagging nothing would be {} accurate.", baseline))
+    return [Markup(" ").join(found)] if found else []

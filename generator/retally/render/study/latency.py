@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from retally.render.charts import Axis, Lines, Series
+from retally.render.charts import Axis, Lines, Series, share_axis
 from retally.render.page import Page
-from retally.render.study.cells import amount, arms_with, batches, colours, eligible, listed
+from retally.render.study.cells import amount, arms_with, batches, colours, eligible
 from retally.render.tables import Cell, Column, Table
+from retally.render.wording import listed
 from retally.results import Results
 
 _TIMES = {"latency_median": "Median", "latency_p95": "p95", "latency_mean": "Mean", "latency_total": "Sum"}
@@ -15,8 +16,9 @@ def write(page: Page, results: Results) -> None:
     arms = arms_with(results, "latency_median")
     if not arms:
         return
-    medians = {arm: median for arm in arms if (median := amount(results, "latency_median", arm))}
-    fastest = min(medians, key=medians.__getitem__) if len(medians) > 1 else None
+    medians = {arm: m for arm in arms if (m := amount(results, "latency_median", arm)) is not None}
+    has_ratios = len(medians) > 1 and all(medians.values())
+    fastest = min(medians, key=medians.__getitem__) if has_ratios else None
     rows: list[list[Cell]] = []
     for arm in arms:
         cells = [page.number(metric, arm) for metric in _TIMES]
@@ -24,10 +26,18 @@ def write(page: Page, results: Results) -> None:
         if fastest:
             rows[-1].append("" if arm == fastest else page.number("latency_ratio", arm, versus=fastest))
     columns = [Column("Arm"), Column("Timed"), *(Column(title, "Milliseconds") for title in _TIMES.values())]
-    notes = [
-        "Every record with a latency is eligible, valid or not. The sum is of request times, "
-        "and is not the run's wall time."
-    ]
+    spec = results.study.spec
+    if spec.counts:
+        notes = ["These follow from reported summaries. A dash would need each case's latency."]
+    else:
+        notes = [
+            "Every assigned case with a latency is eligible, valid or not. "
+            "The sum is of request times, and is not the run's wall time."
+        ]
+        if spec.conventions.quantile != "linear":
+            notes.append(
+                f"By this study's convention, quantiles follow the {spec.conventions.quantile} rule."
+            )
     if fastest:
         columns.append(Column("Median ratio"))
         notes.append(
@@ -56,6 +66,6 @@ def _distribution(results: Results, arms: list[str]) -> Lines:
             "The table has the quantiles."
         ),
         x=Axis("Milliseconds (log scale)", scale="log") if is_wide else Axis("Milliseconds"),
-        y=Axis("Requests finished", (0, 1), percent=True),
+        y=share_axis("Requests finished"),
         series=series,
     )

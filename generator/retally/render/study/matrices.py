@@ -40,7 +40,7 @@ def agreement_table(results: Results, pair: Pair) -> Table:
         [
             name,
             *(
-                Styled([cell], "same" * (cell.key.predicted == name))
+                Styled([cell], "same" if cell.key.predicted == name else "")
                 for cell in _row(results, key._replace(label=name))
             ),
         ]
@@ -76,8 +76,8 @@ def _largest_cells(results: Results, key: Key, caption: str, rows_are: str, colu
         for at in sorted(sizes, key=lambda at: -sizes[at])[:_LARGEST_CELLS]
     ]
     note = (
-        f"With more than {DENSE_LABELS} labels, the {_LARGEST_CELLS} largest cells off the diagonal "
-        "are shown. results.json has the rest."
+        f"With more than {DENSE_LABELS} labels, only the largest cells off the diagonal "
+        f"are shown, up to {_LARGEST_CELLS}. results.json has the rest."
     )
     columns = [Column(rows_are), Column(columns_are, is_text=True), Column("Cases")]
     return Table(caption, columns, rows or [["none", "", ""]], [note])

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from retally.audit import Checked, Verdict
 from retally.render.page import Page
 from retally.render.study import claims as claims_page
-from retally.render.study.cells import amount, listed
+from retally.render.study.cells import amount, arms_with
 from retally.render.study.headline import headline
 from retally.render.study.reproducibility import departures
 from retally.render.study.summary import summary_tables
 from retally.render.tables import Cell, Column, Table
+from retally.render.wording import listed
 from retally.results import Results
 from retally.study import Deposit
 
@@ -27,8 +28,9 @@ def write(
         deposit=deposit,
         results=results,
         labels=listed(results.study.labels),
-        has_assigned=amount(results, "assigned") is not None,
-        has_unlabelled=bool(amount(results, "unlabelled")),
+        assigned=amount(results, "assigned"),
+        unlabelled=amount(results, "unlabelled"),
+        has_intervals=bool(arms_with(results, "accuracy_low")),
         headline=headline(results, page.cite),
         tables=summary_tables(results),
         arms=described and Table("The arms.", [Column("Arm"), Column("What it is", is_text=True)], described),

@@ -2,10 +2,18 @@
 
 from retally.render.charts import Axis, Forest
 from retally.render.page import Page
-from retally.render.study.cells import amount, eligible, estimate, interval, leading_pairs
+from retally.render.study.cells import (
+    amount,
+    eligible,
+    estimate,
+    has_interval,
+    interval,
+    label_parts,
+    leading_pairs,
+)
 from retally.render.study.matrices import agreement_table
 from retally.render.tables import Aside, Cell, Column, Table
-from retally.results import Pair, Results
+from retally.results import DENSE_LABELS, Pair, Results
 from retally.values import Key
 
 _IN_TABLES, _IN_FIGURES, _AGREEMENT_TABLES = 500, 15, 6
@@ -23,19 +31,21 @@ def write(page: Page, results: Results) -> None:
         for pair in leading_pairs(results, _AGREEMENT_TABLES)
         if not results[Key("agreement", *pair[:2], label, label)].lacking
     ]
-    for letter, table in zip("abcdef", agreements, strict=False):
-        table.label = f"Table II{letter if len(agreements) > 1 else ''}"
+    label_parts("Table II", agreements)
     ends = ("accuracy_difference_low", "brier_difference_low")
     methods = {results[Key(metric, *pair[:2])].method for metric in ends for pair in pairs}
+    has_joint = any(amount(results, "only_arm", p.arm, versus=p.versus) is not None for p in pairs)
     page.write(
         "study/paired",
         pairs=len(pairs),
         drawn=len(drawn),
         planned=any(pair.prespecified for pair in drawn),
-        all_pairs=len(results.pairs),
+        all_pairs=len(leading_pairs(results, len(results.pairs))),
         uses_normal_limit=any(method and "normal" in method for method in methods),
+        is_quoted=any(results[Key(ends[0], *pair[:2])].quoted for pair in pairs),
         accuracy=_accuracy(page, results, pairs),
-        joint=_joint(page, pairs),
+        joint=_joint(page, pairs) if has_joint else None,
+        has_grids=len(results.study.labels) <= DENSE_LABELS,
         brier=_brier(page, results, pairs),
         accuracy_chart=_forest(
             results,
@@ -81,11 +91,13 @@ def _accuracy(page: Page, results: Results, pairs: list[Pair]) -> Table:
         ),
         "The intervals are not adjusted.",
     ]
+    if results.study.spec.conventions.denominator == "valid":
+        notes.append("By this study's convention, each pair rests on the cases that are valid in both arms.")
     if results.study.spec.counts:
         notes.append("A dash needs joint counts that the deposit lacks; Holm's needs those of every pair.")
     if results.study.clusters is not None:
         notes.append(
-            "They resample whole clusters. McNemar's test treats cases as independent, "
+            "The intervals resample whole clusters. McNemar's test treats cases as independent, "
             "so its p may be too small."
         )
     return Table("Paired differences in accuracy.", columns, rows, [" ".join(notes)])
@@ -135,10 +147,10 @@ def _forest(results: Results, pairs: list[Pair], metric: str, axis: Axis) -> lis
     rows = [
         estimate(results, _pair_name(arm, versus), metric, arm, colour=planned, versus=versus)
         for arm, versus, planned in pairs
-        if amount(results, f"{metric}_low", arm, versus=versus) is not None
+        if has_interval(results, metric, arm, versus=versus)
     ]
     clear = sum(row.low > 0 or row.high < 0 for row in rows)
-    alt = f"Forest plot. {axis.label}, with 95% intervals: {clear} of {len(rows)} exclude zero."
+    alt = f"Forest plot. {axis.label}, with 95% intervals: zero is outside {clear} of {len(rows)}."
     return [Forest(alt=alt, x=axis, rows=rows, guide=0)] if rows else []
 
 

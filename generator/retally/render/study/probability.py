@@ -1,9 +1,10 @@
 """Probability scores, reliability, and what is kept as a confidence threshold rises."""
 
-from retally.render.charts import Axis, Lines, Series
+from retally.render.charts import SHARE, Axis, Lines, Series, share_axis
 from retally.render.page import Page
-from retally.render.study.cells import amount, arms_with, batches, colours, gap_notes, listed, with_fraction
+from retally.render.study.cells import amount, arms_with, batches, colours, gap_notes, with_fraction
 from retally.render.tables import Cell, Column, Table
+from retally.render.wording import listed
 from retally.results import Results
 
 _SCORES = {
@@ -15,7 +16,13 @@ _SCORES = {
     "auroc": Column("AUROC", "From confidence"),
     "ece": Column("ECE", "From confidence"),
 }
-_SHARE = (0.0, 1.0)
+_IN_NOTES = {
+    "brier": "Brier score",
+    "brier_skill": "skill",
+    "log_loss": "log loss",
+    "auroc": "AUROC",
+    "ece": "ECE",
+}
 
 
 def write(page: Page, results: Results) -> None:
@@ -24,14 +31,10 @@ def write(page: Page, results: Results) -> None:
     binned = {arm: bins for arm, bins in binned.items() if bins}
     if not (shown or binned):
         return
-    shown = ["distribution_valid"] * ("brier_baseline" in shown) + shown
+    if "brier_baseline" in shown:
+        shown.insert(0, "distribution_valid")
     cells = {arm: [page.number(metric, arm) for metric in shown] for arm in results.arms}
-    titles = {
-        metric: _SCORES[metric].title
-        for metric in shown
-        if metric not in ("distribution_valid", "brier_baseline")
-    }
-    notes = gap_notes((cell for row in cells.values() for cell in row), titles)
+    notes = gap_notes((cell for row in cells.values() for cell in row), _IN_NOTES)
     columns = [Column("Arm"), *(_SCORES[metric] for metric in shown)]
     stated = [arm.name for arm in results.study.arms if arm.confidence_stated]
     page.write(
@@ -41,8 +44,9 @@ def write(page: Page, results: Results) -> None:
         has_baseline="brier_baseline" in shown
         and results.study.spec.conventions.baseline == "bank"
         and amount(results, "brier_baseline") is not None,
+        has_brier=bool(arms_with(results, "brier")),
         stated=stated and listed(stated),
-        all_stated=len(stated) == len(results.arms),
+        all_stated=stated and len(stated) == sum(arm.confidence is not None for arm in results.study.arms),
         reliability=[
             chart
             for arm, colour in colours(results, list(binned))
@@ -68,12 +72,12 @@ def _reliability(results: Results, arm: str, bins: list[int], colour: int) -> Li
     below = sum(n for n, said, was in zip(counts, confidence, correct, strict=True) if was < said)
     return Lines(
         title=arm,
-        alt=f"Reliability of {arm}: {below:,} of {sum(counts):,} decisions are in bins below the diagonal.",
+        alt=f"Reliability of {arm}. Decisions in bins below the diagonal: {below:,} of {sum(counts):,}.",
         narrow=True,
-        x=Axis("Mean confidence", _SHARE, percent=True),
-        y=Axis("Share correct", _SHARE, percent=True),
+        x=share_axis("Mean confidence"),
+        y=share_axis("Share correct"),
         series=[
-            Series("", _SHARE, _SHARE, style="guide"),
+            Series("", SHARE, SHARE, style="guide"),
             Series("", confidence, correct, colour, "points", [f"{count:,}" for count in counts]),
         ],
     )
@@ -107,7 +111,7 @@ def _coverage(results: Results, arms: list[str]) -> Lines:
         series.append(Series(arm, kept / assigned, sweep.true / kept, colour))
     return Lines(
         alt=f"Accuracy of the decisions kept against the share of cases kept, for {listed(arms)}.",
-        x=Axis("Share of assigned cases kept", _SHARE, percent=True),
+        x=share_axis("Share of assigned cases kept"),
         y=Axis("Accuracy of those kept", percent=True),
         series=series,
     )
@@ -116,14 +120,12 @@ def _coverage(results: Results, arms: list[str]) -> Lines:
 def _ranking(page: Page, results: Results) -> list[Table]:
     labels = results.study.labels
     tables = []
-    for arms in batches(
-        [
-            arm
-            for arm in arms_with(results, "roc_auc", label=labels[0])
-            if amount(results, "brier", arm) is not None
-        ],
-        4,
-    ):
+    with_vectors = [
+        arm
+        for arm in arms_with(results, "roc_auc", label=labels[0])
+        if amount(results, "brier", arm) is not None
+    ]
+    for arms in batches(with_vectors, 4):
         metrics = [(arm, metric) for arm in arms for metric in ("roc_auc", "average_precision")]
         columns = [
             Column("Label"),

@@ -13,7 +13,7 @@ from retally.study import Deposit
 
 _PACKAGES = ("retally", "numpy", "pyarrow", "matplotlib", "mkdocs", "mkdocs-material")
 _FILES_LINKED = 40
-MEANINGS = {
+_MEANINGS = {
     "bins": "equal-width bins of confidence",
     "bin_edges": "the end of a bin that belongs to it",
     "decimals": "the places that set a vector's sum tolerance",
@@ -49,7 +49,7 @@ def write(page: Page, deposit: Deposit, carried_in: str, carried: list[str], exp
             name,
             "as written" if setting is None else str(setting),
             "declared" if name in declared else "default",
-            MEANINGS[name],
+            _MEANINGS[name],
         ]
         for name, setting in asdict(deposit.spec.conventions).items()
     ]
@@ -58,6 +58,7 @@ def write(page: Page, deposit: Deposit, carried_in: str, carried: list[str], exp
         deposit=deposit,
         carried_in=carried_in,
         carried=carried[:_FILES_LINKED],
+        unlisted=len(carried[_FILES_LINKED:]),
         exports=exports,
         versions=", ".join(f"{name} {number}" for name, number in _versions().items()),
         inputs=Table(

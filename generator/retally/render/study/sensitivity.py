@@ -4,14 +4,19 @@ import numpy as np
 
 from retally.catalogue import metric_of
 from retally.render.page import Page
-from retally.render.study.cells import arms_with
+from retally.render.study.cells import amount, arms_with
 from retally.render.study.summary import summary_tables
 from retally.render.tables import Cell, Column, Table
 from retally.results import SECOND_KEY, Results
 from retally.study import NO_LABEL
 from retally.values import Key
 
-_COMPARED = ("accuracy", "balanced_accuracy", "brier", "auroc")
+_COMPARED = {
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced accuracy",
+    "brier": "Brier score",
+    "auroc": "AUROC",
+}
 _CHANGES_LISTED = 200
 
 
@@ -22,11 +27,17 @@ def write(page: Page, results: Results) -> None:
     sections = [
         {
             "name": name,
+            "cases": amount(results, "assigned", subset=name),
             "subset": results.study.spec.subsets.get(name),
             "reversals": [
                 (one, metric_of(Key(one.metric, one.arm)).title)
                 for one in results.reversals
                 if one.subset == name
+            ],
+            "compared": [
+                title
+                for metric, title in _COMPARED.items()
+                if sum(amount(results, metric, arm, subset=name) is not None for arm in results.arms) > 1
             ],
             "comparison": _comparison(page, results, name),
             "tables": summary_tables(results, name),
@@ -34,7 +45,7 @@ def write(page: Page, results: Results) -> None:
         for name in names
     ]
     changes = _changes(page, results) if SECOND_KEY in names and page.cases else None
-    page.write("study/sensitivity", sections=sections, changes=changes)
+    page.write("study/sensitivity", sections=sections, changes=changes, assigned=amount(results, "assigned"))
 
 
 def _comparison(page: Page, results: Results, subset: str) -> Table | None:
@@ -55,7 +66,8 @@ def _comparison(page: Page, results: Results, subset: str) -> Table | None:
         ]
         for arm in results.arms
     ]
-    return Table(f"The whole bank beside {subset}.", columns, rows) if keys else None
+    caption = "Results under both keys." if subset == SECOND_KEY else f"The whole bank beside {subset}."
+    return Table(caption, columns, rows) if keys else None
 
 
 def _changes(page: Page, results: Results) -> Table | None:
@@ -67,6 +79,8 @@ def _changes(page: Page, results: Results) -> Table | None:
         link = page.case_link(study.cases[row].as_py())
         keys = (study.reference[row], study.second_reference[row])
         rows.append([link, *("(none)" if at == NO_LABEL else study.labels[at] for at in keys)])
-    notes = [f"These are the first {_CHANGES_LISTED} of {len(changed):,}."] * (len(changed) > _CHANGES_LISTED)
+    notes = (
+        [f"These are the first {_CHANGES_LISTED} of {len(changed):,}."] if len(rows) < len(changed) else []
+    )
     columns = [Column("Case"), Column("First key", is_text=True), Column("Second key", is_text=True)]
     return Table("The cases whose reference changed.", columns, rows, notes) if rows else None

@@ -24,28 +24,48 @@ def write(page: Page, results: Results) -> None:
         tables += (
             _periods(page, results, field, subsets) if is_period else _flagging(page, results, field, subsets)
         )
+        tables = tables or _ranking(page, results, field, subsets)
         folded = {name: summary_tables(results, subset) for name, subset in subsets.items() if folds}
         fields.append((field, is_period, tables, {name: both for name, both in folded.items() if both}))
-    page.write("study/slices", fields=fields, folds=folds)
+    page.write("study/slices", fields=fields)
 
 
-def _accuracy(page: Page, results: Results, heading: str, subsets: dict[str, str]) -> list[Table]:
-    tables = []
+def _accuracy(page: Page, results: Results, field: str, subsets: dict[str, str]) -> list[Table]:
+    tables, notes = [], []
+    if results.study.spec.conventions.denominator == "valid":
+        notes.append("By this study's convention, each accuracy is of the arm's valid decisions, not of N.")
     for arms in batches(arms_with(results, "accuracy"), 5):
         rows: list[list[Cell]] = []
         for name, subset in subsets.items():
-            cells = [page.number("accuracy", arm, subset=subset) for arm in arms]
-            shaded = (
-                Styled(
-                    [cell, Aside(interval(results, "accuracy", arm, subset=subset))],
-                    "right",
-                    cell.value.amount,
-                )
-                for arm, cell in zip(arms, cells, strict=True)
-            )
-            rows.append([name, page.number("assigned", subset=subset), *shaded])
-        columns = [Column(heading), Column("N"), *map(Column, arms)]
-        tables.append(Table(f"Accuracy and its 95% interval, by {heading}.", columns, rows))
+            cells = (_shaded_accuracy(page, results, arm, subset) for arm in arms)
+            rows.append([name, page.number("assigned", subset=subset), *cells])
+        columns = [Column(field), Column("N"), *map(Column, arms)]
+        tables.append(Table(f"Accuracy and its 95% interval, by {field}.", columns, rows, notes))
+    return tables
+
+
+def _shaded_accuracy(page: Page, results: Results, arm: str, subset: str) -> Cell:
+    cell = page.number("accuracy", arm, subset=subset)
+    if cell.value.amount is None:
+        return cell
+    return Styled(
+        [cell, Aside(interval(results, "accuracy", arm, subset=subset))], "right", cell.value.amount
+    )
+
+
+def _ranking(page: Page, results: Results, field: str, subsets: dict[str, str]) -> list[Table]:
+    """For a study with scores alone, and no threshold to count at."""
+    label, tables = results.study.spec.positive, []
+    for arms in batches(list(results.curves.score), 5):
+        rows: list[list[Cell]] = [
+            [
+                name,
+                page.number("assigned", subset=subset),
+                *(page.number("roc_auc", arm, label=label, subset=subset) for arm in arms),
+            ]
+            for name, subset in subsets.items()
+        ]
+        tables.append(Table(f"ROC area, by {field}.", [Column(field), Column("N"), *map(Column, arms)], rows))
     return tables
 
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from retally.render.study.cells import INTERVAL_NAMES, arms_with, eligible, gap_notes, interval, listed
+from retally.render.study.cells import INTERVAL_NAMES, arms_with, eligible, gap_notes, interval, label_parts
 from retally.render.tables import Aside, Cell, Column, Number, Piece, Table, number
+from retally.render.wording import listed
 from retally.results import Results
 from retally.values import Key
 
@@ -18,17 +19,29 @@ _TITLES = {
     "latency_median": "median latency",
     "latency_p95": "p95 latency",
 }
+_TOPICS = {
+    "probabilities": {
+        "distribution_valid": Column("Eligible", "Probabilities"),
+        "brier": Column("Brier", "Probabilities"),
+        "brier_skill": Column("Skill", "Probabilities"),
+    },
+    "confidence": {"auroc": Column("Correctness AUROC")},
+    "latency": {
+        "latency_median": Column("Median", "Latency (ms)"),
+        "latency_p95": Column("p95", "Latency (ms)"),
+    },
+}
 _BRIER_SCALES = {
-    "sum": "summed over labels (0 to 2",
-    "halved": "summed over labels and halved (0 to 1",
-    "per-label": "averaged over labels (0 is perfect",
+    "sum": "summed over labels (0 to 2; lower is better)",
+    "halved": "summed over labels and halved (0 to 1; lower is better)",
+    "per-label": "averaged over labels (lower is better)",
 }
 
 
 def summary_tables(results: Results, subset: str | None = None) -> list[Table]:
     halves = [half for half in (_decisions(results, subset), _probabilities(results, subset)) if half]
-    for letter, half in zip("ab", halves, strict=False):
-        half.label = "" if subset else f"Table I{letter if len(halves) > 1 else ''}"
+    if not subset:
+        label_parts("Table I", halves)
     return halves
 
 
@@ -68,8 +81,8 @@ def _decisions(results: Results, subset: str | None) -> Table | None:
         if drops
         else "An invalid output counts as wrong and stays in N.",
         f"The interval is the 95% {INTERVAL_NAMES[conventions.interval]} interval. "
-        "Coverage is the share of outputs "
-        "that are valid, and balanced accuracy is the mean recall over labels.",
+        "Coverage is the share of outputs that are valid, "
+        "and balanced accuracy is the mean recall over labels.",
     ]
     if results.study.clusters is not None:
         notes.append("That interval treats cases as independent; the one below it resamples whole clusters.")
@@ -95,30 +108,24 @@ def _decisions(results: Results, subset: str | None) -> Table | None:
 
 def _probabilities(results: Results, subset: str | None) -> Table | None:
     is_counts = results.study.spec.counts is not None  # there, the gaps are the point
-    vectors, confidence, latency = (
-        is_counts or bool(arms_with(results, metric)) for metric in ("brier", "auroc", "latency_median")
-    )
-    shown = [
-        *[("distribution_valid", Column("Eligible", "Probabilities"))] * vectors,
-        *[("brier", Column("Brier", "Probabilities")), ("brier_skill", Column("Skill", "Probabilities"))]
-        * vectors,
-        *[("auroc", Column("Correctness AUROC"))] * confidence,
-        *[("latency_median", Column("Median", "Latency (ms)"))] * latency,
-        *[("latency_p95", Column("p95", "Latency (ms)"))] * latency,
+    topics = [
+        topic
+        for topic, columns in _TOPICS.items()
+        if is_counts or any(arms_with(results, metric) for metric in columns.keys() & _TITLES)
     ]
+    shown = {metric: column for topic in topics for metric, column in _TOPICS[topic].items()}
     if not shown:
         return None
     rows: list[list[Cell]] = [
-        [arm, *(_with_eligible(results, number(results, metric, arm, subset=subset)) for metric, _ in shown)]
+        [arm, *(_with_eligible(results, number(results, metric, arm, subset=subset)) for metric in shown)]
         for arm in results.arms
     ]
-    topics = listed(["probabilities"] * vectors + ["confidence"] * confidence + ["latency"] * latency)
-    notes = " ".join(_probability_notes(results, vectors, confidence, latency))
+    notes = " ".join(_probability_notes(results, topics))
     return Table(
-        f"{topics.capitalize()}, by arm{f', in {subset}' if subset else ''}.",
-        [Column("Arm"), *(column for _, column in shown)],
+        f"{listed(topics).capitalize()}, by arm{f', in {subset}' if subset else ''}.",
+        [Column("Arm"), *shown.values()],
         rows,
-        [notes, *_gaps(results, subset, [metric for metric, _ in shown])],
+        [notes, *_gaps(results, subset, list(shown))],
     )
 
 
@@ -130,13 +137,12 @@ def _with_eligible(results: Results, cell: Number) -> Cell:
     return cell if cell.value.eligible in (assigned, None) else [cell, Aside(["n = ", eligible(cell)])]
 
 
-def _probability_notes(results: Results, vectors: bool, confidence: bool, latency: bool) -> Iterator[str]:
+def _probability_notes(results: Results, topics: list[str]) -> Iterator[str]:
     spec = results.study.spec
-    if vectors:
+    if "probabilities" in topics:
         fitted = "the whole bank's" if spec.conventions.baseline == "bank" else "the eligible cases' own"
         yield (
-            f"Brier is the squared error {_BRIER_SCALES[spec.conventions.brier]}; lower is "
-            "better) on the eligible, "
+            f"Brier is the squared error {_BRIER_SCALES[spec.conventions.brier]} on the eligible, "
             f"distribution-valid outputs. Skill compares it with a forecast of {fitted} label frequencies."
         )
         kinds: dict[str, list[str]] = {}
@@ -155,7 +161,7 @@ def _probability_notes(results: Results, vectors: bool, confidence: bool, latenc
             else:
                 whose = "the probabilities" if len(kinds) == 1 else f"those of {listed(arms)}"
                 yield f"The study does not say whether {whose} are native or generated as text."
-    if confidence:
-        yield "AUROC is how often a right decision has more confidence than a wrong one."
-    if latency:
-        yield "Latency counts every timed request, valid or not."
+    if "confidence" in topics:
+        yield "AUROC is how often a right decision has more confidence than a wrong one; a tie counts half."
+    if "latency" in topics and spec.counts is None:
+        yield "Latency counts every timed case, valid or not."

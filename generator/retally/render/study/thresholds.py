@@ -5,10 +5,11 @@ from msgspec.structs import asdict
 
 from retally.display import figure
 from retally.render import controls
-from retally.render.charts import SERIES_PER_CHART, Axis, Lines, Series
+from retally.render.charts import SERIES_PER_CHART, SHARE, Axis, Lines, Series, share_axis
 from retally.render.page import Page
-from retally.render.study.cells import amount, arms_with, batches, colours, listed, with_fraction
+from retally.render.study.cells import amount, arms_with, batches, colours, with_fraction
 from retally.render.tables import Aside, Cell, Column, Table
+from retally.render.wording import listed
 from retally.results import Results, Sweep
 
 _COUNTS = {"tp": "TP", "fp": "FP", "fn": "FN", "tn": "TN", "unscored": "No score", "flagged": "Queue"}
@@ -25,9 +26,8 @@ _REPORT = {
     "labelling": "Labelling rule",
     "cohort": "Cohort",
     "window": "Time window",
-    "action": "A flag triggers",
+    "action": "Action on a flag",
 }
-_SHARE = (0.0, 1.0)
 Setting = tuple[str, str]  # an arm and a threshold's name
 
 
@@ -54,18 +54,20 @@ def write(page: Page, results: Results) -> None:
     )
     counts = {metric: title for metric, title in _COUNTS.items() if unscored or metric != "unscored"}
     note = (
-        "TP and FP are flagged cases that are and are not positive; FN and TN are the same for "
-        "unflagged cases."
+        "TP and FP are the positive and the negative cases that are flagged. "
+        "FN and TN are those that are not."
     )
     if unscored:
         note += (
             " A case with no score is none of the four. "
             "It stays in the denominators and is never counted as right."
         )
+    report = asdict(spec.threshold_report)
     page.write(
         "study/thresholds",
         positive=spec.positive,
-        report={_REPORT[name]: text for name, text in asdict(spec.threshold_report).items()},
+        report={_REPORT[name]: text for name, text in report.items() if text},
+        unstated=[_REPORT[name].lower() for name, text in report.items() if not text],
         counts=settings
         and _table(page, results, settings, counts, "The four counts at each setting.", [note]),
         rates=settings
@@ -92,10 +94,10 @@ def _table(
     caption: str,
     notes: list[str],
 ) -> Table:
-    spec, several = results.study.spec, len(results.arms) > 1
+    spec = results.study.spec
     rows: list[list[Cell]] = [
         [
-            *[arm] * several,
+            arm,
             [name, Aside([f"above {figure(spec.thresholds[name])}"])] if name in spec.thresholds else name,
             *(
                 with_fraction(page.number(metric, arm, label=spec.positive, threshold=name))
@@ -104,7 +106,9 @@ def _table(
         ]
         for arm, name in settings
     ]
-    columns = [*[Column("Arm")] * several, Column("Setting", is_text=True), *map(Column, metrics.values())]
+    columns = [Column("Arm"), Column("Setting", is_text=True), *map(Column, metrics.values())]
+    if len(results.arms) == 1:
+        columns, rows = columns[1:], [row[1:] for row in rows]
     return Table(caption, columns, rows, notes)
 
 
@@ -130,15 +134,22 @@ def _series(results: Results, arms: dict[str, int], x: str, y: str) -> list[Seri
         places = {name: place for name, place in places.items() if not np.isnan(rates[y][place])}
         if rows := list(places.values()):
             series.append(
-                Series("", rates[x][rows], rates[y][rows], colour, "points", list(places) * (len(arms) == 1))
+                Series(
+                    "",
+                    rates[x][rows],
+                    rates[y][rows],
+                    colour,
+                    "points",
+                    list(places) if len(arms) == 1 else [],
+                )
             )
     return series
 
 
 def _by_threshold(results: Results, arms: dict[str, int]) -> list[Lines]:
     axes = {
-        "precision": Axis("Precision", _SHARE, percent=True),
-        "recall": Axis("Recall", _SHARE, percent=True),
+        "precision": share_axis("Precision"),
+        "recall": share_axis("Recall"),
         "flagged": Axis("Cases flagged"),
     }
     return [
@@ -156,16 +167,16 @@ def _by_threshold(results: Results, arms: dict[str, int]) -> list[Lines]:
 
 def _curves(results: Results, arms: dict[str, int]) -> list[Lines]:
     prevalence = amount(results, "prevalence", label=results.study.spec.positive) or 0
-    recall = Axis("Recall", _SHARE, percent=True)
+    recall = share_axis("Recall")
     return [
         Lines(
             alt=f"Precision against recall, for {listed(arms)}.",
             title="Precision–recall",
             narrow=True,
             x=recall,
-            y=Axis("Precision", _SHARE, percent=True),
+            y=share_axis("Precision"),
             series=[
-                Series("", _SHARE, [prevalence] * 2, style="guide"),
+                Series("", SHARE, [prevalence] * 2, style="guide"),
                 *_series(results, arms, "recall", "precision"),
             ],
         ),
@@ -173,10 +184,10 @@ def _curves(results: Results, arms: dict[str, int]) -> list[Lines]:
             alt=f"Recall against the false-positive rate, for {listed(arms)}.",
             title="ROC",
             narrow=True,
-            x=Axis("False-positive rate", _SHARE, percent=True),
+            x=share_axis("False-positive rate"),
             y=recall,
             series=[
-                Series("", _SHARE, _SHARE, style="guide"),
+                Series("", SHARE, SHARE, style="guide"),
                 *_series(results, arms, "false_positive_rate", "recall"),
             ],
         ),
@@ -193,12 +204,10 @@ def _prevalence(results: Results) -> list[Lines]:
         ]
         charts.append(
             Lines(
-                alt=(
-                    "Expected precision against prevalence at each setting. It falls as the event gets rarer."
-                ),
+                alt=f"Expected precision against prevalence, for {listed(line.name for line in series)}.",
                 x=Axis("Prevalence (illustration)", (float(series[0].x[0]), 1), "log", percent=True),
-                y=Axis("Expected precision", _SHARE, percent=True),
-                series=[Series("", [observed] * 2, _SHARE, style="guide"), *series],
+                y=share_axis("Expected precision"),
+                series=[Series("", [observed] * 2, SHARE, style="guide"), *series],
             )
         )
     return charts

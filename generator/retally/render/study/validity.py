@@ -53,6 +53,7 @@ def write(page: Page, results: Results, deposit: Deposit) -> None:
         funnel=Table("Outputs that reach each level. Each level includes the next.", columns, rows),
         chart=_chart(results, arms) if any(fault != Fault.NO_VECTOR for _, fault in faults) else [],
         reasons=reasons and Table("Why outputs fall short. Each has one reason.", reason_columns, reasons),
+        has_vectors=any(arm.probabilities is not None for arm in results.study.arms),
         examples=_examples(page, results, faults),
     )
 
@@ -77,7 +78,8 @@ def _examples(page: Page, results: Results, faults: list[tuple[str, Fault]]) -> 
     study = results.study
     arms = {arm.name: arm for arm in study.arms}
     rows: list[list[Cell]] = []
-    for name, fault in [found for found in faults if found[1] != Fault.NO_VECTOR][:_MOST_EXAMPLES]:
+    faults = [(name, fault) for name, fault in faults if fault != Fault.NO_VECTOR]
+    for name, fault in faults[:_MOST_EXAMPLES]:
         arm = arms[name]
         row = int(((arm.fault == fault) & (study.reference != NO_LABEL)).argmax())
         output = None if arm.response is None else arm.response[row].as_py()
@@ -86,8 +88,11 @@ def _examples(page: Page, results: Results, faults: list[tuple[str, Fault]]) -> 
                 f"{label} {p!r}"
                 for label, p in zip(study.labels, arm.probabilities[row].tolist(), strict=True)
             )
-        excerpt = (output[:_EXCERPT] + "…" * (len(output) > _EXCERPT)) if output else "(nothing)"
+        excerpt = output or "(none in the deposit)"
+        if len(excerpt) > _EXCERPT:
+            excerpt = excerpt[:_EXCERPT] + "…"
         link = page.case_link(study.cases[row].as_py())
         rows.append([name, fault.reason, link, Styled([excerpt], "raw")])
     columns = [Column("Arm"), *(Column(title, is_text=True) for title in ("Reason", "Case", "Output"))]
-    return Table("The first case with each reason.", columns, rows) if rows else None
+    notes = [f"These are the first {len(rows)} of {len(faults):,}."] if len(rows) < len(faults) else []
+    return Table("The first case with each reason.", columns, rows, notes) if rows else None

@@ -1,0 +1,15 @@
+"""Small pieces of English."""
+
+from collections.abc import Iterable
+
+
+def plural(count: float | None, one: str, several: str = "") -> str:
+    """The form of a word that goes with this count."""
+    return one if count == 1 else several or f"{one}s"
+
+
+def listed(names: Iterable[str], most: int = 12, joint: str = "and") -> str:
+    *others, last = names
+    if len(others) >= most:
+        others, last = others[: most - 1], f"{len(others) - most + 2} more"
+    return f"{', '.join(others)} {joint} {last}" if others else last
