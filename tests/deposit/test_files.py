@@ -217,3 +217,15 @@ def test_a_frame_takes_settings_fields_and_its_index():
     assert (arm.decision.tolist(), arm.latency.tolist()) == ([-1, 1, 0], [1000, 2000, 3775])
     with pytest.raises(InputError, match='Did you mean "labels"'):
         from_frame(frame, lables=["a"])
+
+
+def test_a_point_among_decimal_commas_is_not_guessed(studies):
+    text = "reference;decision;confidence;latency_ms\nyes;yes;0,9;850\nno;no;0,8;1.200\n"
+    assert 'line 3: the point in "1.200"' in studies.refusal(text)
+    assert studies.arm(text.replace("850", "850,5")).latency.tolist() == [850.5, 1200]
+    assert studies.arm(text.replace("0,", "0.")).latency.tolist() == [850, 1.2]
+
+
+def test_stray_quotes_in_a_column_that_is_not_read(studies):
+    text = 'case,note,reference,decision\nc1,"tall,yes,yes\nc2,,no,yes\nc3,6 ft 2",no,no\n'
+    assert "line 2: a quote here" in studies.refusal(text)
