@@ -149,11 +149,14 @@ def _mirror_value(metric: str, value: Value) -> Value:
         return replace(ratio_of_medians(1, value.amount), terms=(), quoted=value.quoted)
     if "_difference" not in metric:
         return value
+    terms = value.terms if value.chance_range else swapped
+    if "normal limit" in (value.method or ""):  # the difference, z and the standard error
+        terms = (-value.terms[0], *value.terms[1:])
     return replace(
         value,
         amount=0 - value.amount,
         numerator=value.numerator and -value.numerator,
-        terms=value.terms if value.chance_range else swapped,
+        terms=terms,
         chance_range=value.chance_range and (-value.chance_range[1], -value.chance_range[0]),
     )
 

@@ -8,6 +8,7 @@ import pytest
 
 from render import odd_studies
 from retally.catalogue import metric_of
+from retally.deposit import from_frame
 from retally.display import MINUS, term
 from retally.render.charts import Lines
 from retally.render.drawing import draw
@@ -69,3 +70,13 @@ def test_a_study_of_records(seed):
 @pytest.mark.parametrize("seed", range(40))
 def test_a_study_of_counts(seed, tmp_path):
     check(*odd_studies.publish(odd_studies.of_counts(seed, tmp_path)), seed)
+
+
+def test_the_normal_limit_works_out_with_the_pair_in_either_order(monkeypatch):
+    monkeypatch.setattr("retally.analysis.resampling.NORMAL_LIMIT_CASES", 0)
+    monkeypatch.setattr("retally.analysis.resampling.NORMAL_LIMIT_UNITS", 0)
+    frame = {"case": [1, 2, 3] * 2, "arm": list("aaabbb"), "reference": list("yny") * 2}
+    deposit = from_frame(frame | {"p_y": [0.9, 0.2, 0.6, 0.3, 0.4, 0.7]}, labels=["y", "n"])
+    results, publication = odd_studies.publish(deposit)
+    assert "normal limit" in odd_studies.twins(publication)["paired"]
+    check(results, publication, 0)
