@@ -34,7 +34,7 @@ def write(page: Page, claims: Sequence[Checked]) -> None:
 def claims_table(claims: Sequence[Checked], verdict: Verdict, most: int | None = None) -> Table:
     chosen = [checked for checked in claims if checked.verdict == verdict][:most]
     remarks = [" ".join(filter(None, [checked.hint, checked.note])) for checked in chosen]
-    are_alike = verdict != Verdict.DIFFERS and len(set(remarks)) == 1  # then one note says it for all
+    are_alike = verdict != Verdict.DIFFERS and len(set(remarks)) == 1 < len(remarks)  # one note says it
     rows: list[list[Cell]] = []
     for checked, remark in zip(chosen, remarks, strict=True):
         key = checked.claim.key

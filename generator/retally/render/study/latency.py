@@ -28,10 +28,10 @@ def write(page: Page, results: Results) -> None:
     columns = [Column("Arm"), Column("Timed"), *(Column(title, "Milliseconds") for title in _TIMES.values())]
     spec = results.study.spec
     if spec.counts:
-        notes = ["These follow from reported summaries. A dash would need each case's latency."]
+        notes = ["These come from reported summaries. A dash marks what was not reported."]
     else:
         notes = [
-            "Every assigned case with a latency is eligible, valid or not. "
+            "Every record with a latency is eligible, valid or not, labelled or not. "
             "The sum is of request times, and is not the run's wall time."
         ]
         if spec.conventions.quantile != "linear":

@@ -150,7 +150,7 @@ def _forest(results: Results, pairs: list[Pair], metric: str, axis: Axis) -> lis
         if has_interval(results, metric, arm, versus=versus)
     ]
     clear = sum(row.low > 0 or row.high < 0 for row in rows)
-    alt = f"Forest plot. {axis.label}, with 95% intervals: zero is outside {clear} of {len(rows)}."
+    alt = f"Forest plot. {axis.label}, with 95% intervals. Those that exclude zero: {clear} of {len(rows)}."
     return [Forest(alt=alt, x=axis, rows=rows, guide=0)] if rows else []
 
 

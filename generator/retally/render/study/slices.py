@@ -16,10 +16,11 @@ def write(page: Page, results: Results) -> None:
     if not slices:
         return
     folds = len(slices) * len(results.arms) <= _MOST_FOLDED_ROWS
+    has_precision = bool(results.thresholds or arms_with(results, "accuracy"))
     fields = []
     for field, infos in groupby(slices, lambda info: str(info.field)):
         subsets = {info.name.removeprefix(f"{field}="): info.name for info in infos}
-        is_period = field == results.study.spec.period
+        is_period = has_precision and field == results.study.spec.period
         tables = _accuracy(page, results, field, subsets)
         tables += (
             _periods(page, results, field, subsets) if is_period else _flagging(page, results, field, subsets)

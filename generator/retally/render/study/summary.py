@@ -164,4 +164,4 @@ def _probability_notes(results: Results, topics: list[str]) -> Iterator[str]:
     if "confidence" in topics:
         yield "AUROC is how often a right decision has more confidence than a wrong one; a tie counts half."
     if "latency" in topics and spec.counts is None:
-        yield "Latency counts every timed case, valid or not."
+        yield "Latency counts every timed request, valid or not."
