@@ -138,6 +138,12 @@ def test_an_edited_result_is_named_though_the_list_was_rewritten(site, change, w
     assert words in "\n".join(verify(site).differences)
 
 
+def test_a_study_that_was_cut_from_the_results_is_missed(site):
+    shutil.copytree(site / DEPOSIT, site / "deposits" / "other")
+    checksums.write(site)
+    assert verify(site).differences == ["file results.json: leaves out a study that the site carries"]
+
+
 def test_noise_in_the_last_bit_is_no_difference(site):
     edit_results(site, lambda results: accuracy(results).update(value=0.8000000000000002))
     assert verify(site).differences == []

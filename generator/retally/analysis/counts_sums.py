@@ -28,6 +28,10 @@ def chosen(arm: str, label: str) -> Key:
     return Key("invalid", arm) if label == INVALID else Key("decision total", arm, label=label)
 
 
+def wrongly_chosen(arm: str, label: str) -> Key:
+    return chosen(arm, label) if label == INVALID else Key("wrongly chosen", arm, label=label)
+
+
 def cell(arm: str, label: str, predicted: str) -> Key:
     return Key("confusion", arm, label=label, predicted=predicted)
 
@@ -63,10 +67,11 @@ class Sums:
         self.results, self.ledger = results, Ledger()
         self.spec, self.labels = results.study.spec, results.study.labels
         self.outputs = (*self.labels, INVALID)
+        self._drops_invalid = self.spec.conventions.denominator == "valid"
         self._bank(counts)
         for arm in results.arms:
             self._arm(arm, counts.arms.get(arm, ArmCounts()))
-        if self.spec.conventions.denominator == "assigned":  # otherwise a pair has its own set of cases
+        if not self._drops_invalid:  # otherwise a pair has its own set of cases
             for arm, versus, _ in results.pairs:
                 self._tie_pair(arm, versus)
         for index, pair in enumerate(counts.pairs):
@@ -114,7 +119,7 @@ class Sums:
         wrong = Key("wrong decisions", arm)
         for label in labels:
             hits, valid_row, invalid_row, vector_row = (by_reference(total, arm, label) for total in TOTALS)
-            missed, false = by_reference("wrong", arm, label), Key("wrongly chosen", arm, label=label)
+            missed, false = by_reference("wrong", arm, label), wrongly_chosen(arm, label)
             add_up(reference(label), [valid_row, invalid_row])
             add_up(valid_row, [hits, missed])
             add_up(missed, [cell(arm, label, other) for other in labels if other != label])
@@ -128,7 +133,7 @@ class Sums:
         add_up(valid, [correct, wrong])
         add_up(errors(arm), [wrong, invalid])
         add_up(wrong, [by_reference("wrong", arm, label) for label in labels])
-        add_up(wrong, [Key("wrongly chosen", arm, label=label) for label in labels])
+        add_up(wrong, [wrongly_chosen(arm, label) for label in labels])
         add_up(valid, [chosen(arm, label) for label in labels])
         self.ledger.fit_within(valid, [vectors])
         self.ledger.fit_within(vectors, [Key("compliant", arm)])
@@ -141,13 +146,9 @@ class Sums:
             for column in sorted({column for _, column in group.cells}):
                 decision = self.outputs[column]
                 rows = {row for row, other in group.cells if other == column}
-                if rows == set(range(size)) - {
-                    column
-                }:  # a column's total may be known when its cells are not
-                    is_label = column < size
-                    parts.append(
-                        Key("wrongly chosen", arm, label=decision) if is_label else chosen(arm, decision)
-                    )
+                # A column's total may be known when its cells are not.
+                if rows == set(range(size)) - {column}:
+                    parts.append(wrongly_chosen(arm, decision))
                 else:
                     parts += [cell(arm, self.labels[row], decision) for row in sorted(rows)]
             self.ledger.add_up(total, parts)
@@ -205,10 +206,6 @@ class Sums:
         self.ledger.fit_within(Key("correct", pair.versus), joint[::2])
         if pair.agreement:
             self._agreement(at, pair, joint)
-
-    @property
-    def _drops_invalid(self) -> bool:
-        return self.spec.conventions.denominator == "valid"
 
     def _agreement(self, at: Steps, pair: PairCounts, joint: Sequence[Key]) -> None:
         def place(label: str, predicted: str) -> Key:

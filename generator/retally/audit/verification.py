@@ -1,6 +1,7 @@
 """Recomputes a published site from the deposits inside it."""
 
 import os
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from retally.audit import checksums, compare, results_file
 from retally.audit.claims import audit
 from retally.audit.compare import VERIFY, Comparison, ResultsFile, StudyEntry
 from retally.errors import InputError, refuse
+
+_CARRIED = re.compile(r"deposits/[^/]+/study\.toml")
 
 
 def verify(site: Path) -> Comparison:
@@ -33,6 +36,9 @@ def verify(site: Path) -> Comparison:
             comparison.notes.append(f"{name}: unverifiable, because the study withholds its per-case data.")
         else:
             comparison.differences.append(f"study {name}: {results_file.NAME} names no deposit for it")
+    carried = [name for name in present if _CARRIED.fullmatch(name)]
+    if len(carried) > len(published.ids()) > 0:
+        comparison.differences.append(f"file {results_file.NAME}: leaves out a study that the site carries")
     return comparison
 
 
