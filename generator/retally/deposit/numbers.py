@@ -22,6 +22,8 @@ _PLAIN_BYTES = b"0123456789."
 def respell(column: Texts, origin: Origin, missing: list[str], *, power: int = 0) -> Texts:
     """In the one spelling that `floats` reads, times 10**power exactly. A % sign overrides the power."""
     column = column.cast(pa.string())
+    if origin.decimal_commas:
+        _refuse_grouping_points(column, origin)
     odd = set(b"".join(data.translate(None, _PLAIN_BYTES) for data in raw_bytes(column)))
     if not missing and odd <= set(b"eE+-"):
         for marker in ("", ".", "-", "--") if odd else ("", "."):
@@ -74,6 +76,20 @@ def _shifted(column: Texts, power: int) -> Texts:
     parts = (Decimal(text).as_tuple() for text in column.filter(scientific).to_pylist())
     moved = [str(Decimal((sign, digits, int(exponent) + power))) for sign, digits, exponent in parts]
     return pc.replace_with_mask(shifted, scientific, pa.array(moved))
+
+
+def _refuse_grouping_points(column: Texts, origin: Origin) -> None:
+    """Where other columns have decimal commas, nothing in a column of 850 and 1.200 says what 1.200 is."""
+    marked = flags(pc.match_substring_regex(column, r"\d[.,]\d"))
+    grouped = flags(pc.match_substring_regex(column, r"^\s*[+-]?[1-9]\d{0,2}(\.\d{3})+\s*$"))
+    if grouped.any() and (marked == grouped).all():
+        row = int(grouped.argmax())
+        message = f'the point in "{column[row]}" could be a decimal mark or group thousands.'
+        raise InputError(
+            origin.problem(
+                row, message, "Write the column without thousands separators, and with decimal commas."
+            )
+        )
 
 
 def _without_commas(column: Texts, origin: Origin) -> Texts:

@@ -19,6 +19,7 @@ class Origin(NamedTuple):
     file: str
     numbers: Callable[[], Integers] | None = None  # of each row, found only when needed; None: from 1
     unit: str = "line"  # or "record", in a format without lines
+    decimal_commas: bool = False  # seen in some column, so a point in another may group thousands
 
     def number(self, row: int) -> int:
         return int(self.numbers()[row]) if self.numbers else row + 1

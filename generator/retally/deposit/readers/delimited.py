@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
@@ -14,13 +15,14 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from retally import limits
-from retally.deposit.columns import counted, raw_bytes
+from retally.deposit.columns import counted
 from retally.deposit.readers.header import ROWS_SEARCHED, choose_columns, find_header, tidy
-from retally.deposit.readers.stream import SAVE_AS_UTF8, File, encoding_of, open_bytes, open_text
+from retally.deposit.readers.stream import BLOCK_BYTES, SAVE_AS_UTF8, File, encoding_of, open_bytes, open_text
 from retally.deposit.table import Origin, Table, Wanted, check_size
 from retally.errors import refuse
 
 _DELIMITERS = ",;\t|"
+_DECIMAL_COMMA = re.compile(r"-?\d+,\d+ ?%?")
 _SHORT_ROWS = 2**19  # Arrow reads 32 blocks ahead, so blocks are small unless rows need more
 _GROUP_BYTES = 2**24
 csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_BYTES))
@@ -31,6 +33,7 @@ class _Shape(NamedTuple):
     header: list[str]
     header_line: int
     spaced_quotes: bool  # as in: 1, "a"
+    decimal_commas: bool
 
     @property
     def width(self) -> int:
@@ -49,13 +52,14 @@ def read_delimited(file: File, wanted: Wanted) -> Table:
     else:
         raise refuse(f"has a row longer than the limit of {limits.ROW_BYTES // 2**20} MiB.", file=file.name)
     # Arrow lets an unclosed quote swallow the rows after it.
-    if any(b"\n" in data or b"\r" in data for column in cells.columns for data in raw_bytes(column)):
+    if _may_join_lines(file, shape, cells.num_rows):
         lines()
         _refuse_paired_stray_quotes(file, shape)
     columns = {name: cells[str(index)] for index, name in chosen.items()}
     if shape.spaced_quotes:  # Arrow sees a quote only at the very start of a cell
         columns = {n: pc.replace_substring_regex(c, r'^ +"([^"]*)" *$', r"\1") for n, c in columns.items()}
-    return tidy(Table(Origin(file.name, lines), cells.num_rows, columns), shape.header, wanted)
+    origin = Origin(file.name, lines, decimal_commas=shape.decimal_commas)
+    return tidy(Table(origin, cells.num_rows, columns), shape.header, wanted)
 
 
 def _find_shape(file: File, wanted: Wanted) -> _Shape:
@@ -72,7 +76,8 @@ def _find_shape(file: File, wanted: Wanted) -> _Shape:
             at, hits = find_header(rows, wanted)
             width = len(rows[at])
             even = sum(len(row) == width for row in rows[at:]) if width > 1 else 0
-            found.append(((hits, even), _Shape(delimiter, *numbered[at], f'{delimiter} "' in head)))
+            commas = delimiter != "," and any(_DECIMAL_COMMA.fullmatch(c) for row in rows[at:] for c in row)
+            found.append(((hits, even), _Shape(delimiter, *numbered[at], f'{delimiter} "' in head, commas)))
     if not found:
         raise refuse("is empty.", "It needs a header and a row for each record.", file.name)
     return max(found, key=lambda candidate: candidate[0])[1]
@@ -118,6 +123,15 @@ def _read_cells(file: File, shape: _Shape, chosen: list[int], block: int) -> Any
             check_size(file.name, size, len(included))
         return pa.Table.from_batches(batches, reader.schema)
     return None
+
+
+def _may_join_lines(file: File, shape: _Shape, rows: int) -> bool:
+    """Whether the file has more lines than rows, and a quote in any column, read or not."""
+    with open_bytes(file) as stream:
+        if not any(b'"' in block for block in iter(lambda: stream.read(BLOCK_BYTES), b"")):
+            return False
+    with open_text(file) as text:
+        return sum(not line.isspace() for line in islice(text, shape.header_line, None)) > rows
 
 
 def _refuse_paired_stray_quotes(file: File, shape: _Shape) -> None:
