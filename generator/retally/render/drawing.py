@@ -98,8 +98,6 @@ def _lines_in(text: str) -> int:
 
 def _figure(chart: Chart, stamp: str) -> Figure:
     """Margins are worked out from the text, as matplotlib's own layout would double the time."""
-    width = 250 if chart.narrow else 480
-    title = _wrapped(chart.title, width - 30)
     rows: list[str] = []
     legend: list[str] = []
     if isinstance(chart, Lines):
@@ -108,6 +106,9 @@ def _figure(chart: Chart, stamp: str) -> Figure:
         rows, legend = list(chart.rows), list(chart.stacks)
     elif isinstance(chart, Forest):
         rows = [row.name for row in chart.rows]
+    # No wider than it must be, so that a phone shows the whole chart at a size that can be read.
+    width = 250 if chart.narrow else min(480, max(380, 290 + max(map(_width, rows), default=0)))
+    title = _wrapped(chart.title, width - 30)
     rows = ["\n".join(_wrapped(line, width * 0.48) for line in name.split("\n")) for name in rows]
     legend = [_wrapped(name, width - 50) for name in legend]
     columns = max(1, min(len(legend), int(width // (max(map(_width, legend), default=0) + 42))))

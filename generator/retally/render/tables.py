@@ -11,6 +11,7 @@ from retally.render.markup import escape, escape_plain
 from retally.results import Results
 from retally.values import Key, Value
 
+_SHORT = 16  # characters; a name up to this long does not break at its hyphen
 _LONG = 30  # characters; a longer name may break anywhere, and gets a column wide enough to read
 
 
@@ -95,7 +96,8 @@ def text_of(cell: Cell, minus: str = MINUS) -> str:
 
 
 def _class_of(is_text: bool, text: str, *more: str) -> str:
-    names = " ".join(filter(None, ["text" if is_text else "", "long" if len(text) > _LONG else "", *more]))
+    length = "long" if len(text) > _LONG else "short" if len(text) <= _SHORT and "-" in text else ""
+    names = " ".join(filter(None, ["text" if is_text else "", length, *more]))
     return names and f' class="{names}"'
 
 
