@@ -20,6 +20,7 @@ def score(records: "pd.DataFrame", **settings: Any) -> "pd.DataFrame":
     # Imported here, as the command line loads this module and must start at once.
     import pandas as pd
     from msgspec.structs import astuple
+    from threadpoolctl import threadpool_limits
 
     from retally.audit import audit
     from retally.audit.results_file import Entry, entries
@@ -28,6 +29,8 @@ def score(records: "pd.DataFrame", **settings: Any) -> "pd.DataFrame":
     deposit = from_frame(records, **settings)
     for notice in deposit.notices:
         warnings.warn(notice, stacklevel=2)
-    rows = [astuple(entry) for results in audit(deposit).results for entry in entries(deposit.id, results)]
+    with threadpool_limits(1, "blas"):  # the bootstrap has threads of its own
+        tasks = audit(deposit).results
+    rows = [astuple(entry) for results in tasks for entry in entries(deposit.id, results)]
     frame = pd.DataFrame(rows, columns=list(Entry.__struct_fields__)).drop(columns="study")
     return frame.astype({"value": "float64", "bin": "Int64", "numerator": "Int64", "denominator": "Int64"})

@@ -185,14 +185,14 @@ def diff(old: Path, new: Path, everything: bool) -> None:
     """Show what moved between two sites or results.json files."""
     from retally.audit.compare import diff
 
-    _report(diff(old, new), "No differences.", everything)
+    _report(diff(old, new, None if everything else _DIFFERENCES_SHOWN), "No differences.", everything)
 
 
 def _report(comparison: "Comparison", if_same: str, everything: bool) -> None:
     status("")
     differences = comparison.differences
     shown = differences if everything else differences[:_DIFFERENCES_SHOWN]
-    if left_out := len(differences) - len(shown):
+    if left_out := len(differences) - len(shown) + comparison.left_out:
         shown.append(f"... and {left_out:,} more, which --all shows.")
     click.echo(printable("\n".join(filter(None, [*comparison.notes, *(shown or [if_same])]))))
     if differences:

@@ -4,9 +4,9 @@ import os
 import re
 from pathlib import Path
 
-from retally.deposit.folder import checksum
+from retally.deposit.folder import SITE_CHECKSUMS, checksum
 
-NAME = "retally.sha256"
+NAME = SITE_CHECKSUMS
 _LINE = re.compile(r"(\\?)([0-9a-f]{64}) [ *](.+?)\r?")
 _ESCAPES = {"\\": "\\\\", "\n": "\\n", "\r": "\\r"}
 _UNESCAPES = {escape: character for character, escape in _ESCAPES.items()}

@@ -59,4 +59,4 @@ def advise(judged: Judged, labelled: Flags, spec: Spec, task: str | None) -> Ite
         much = count >= max(MUCH * total, min(_FEWEST, total / 2))
         if fault in settings and (much or (doubtful.get(fault) and count)):
             where = f'Arm "{arm.name}"' + (f', task "{task}"' if task else "")
-            yield f'{where}: {count:,} of {total:,} outputs fail with "{fault.reason}". {settings[fault]}'
+            yield f'{where}: {count:,} of {total:,} outputs failed with "{fault.reason}". {settings[fault]}'
