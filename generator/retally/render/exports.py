@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 from itertools import groupby
+from textwrap import wrap
 
 from retally.display import MINUS
 from retally.render.markup import one_line
@@ -63,27 +64,33 @@ def table_latex(table: Table, evidence: str) -> bytes:
         groups.append(rf"\multicolumn{{{size}}}{{c}}{{{latex_text(group)}}}")
         rules += rf"\cmidrule(lr){{{start}-{start + size - 1}}}" if group else ""
         start += size
-    heading, *body = (
-        "{}" + " & ".join(latex_text(text_of(cell)) for cell in row) + r" \\"
-        for row in [[column.title for column in table.columns], *table.rows]
+    headings = (
+        r"\\".join(map(latex_text, wrap(column.title, 12, break_long_words=False, break_on_hyphens=False)))
+        for column in table.columns
     )
+    heading = " & ".join(
+        rf"\shortstack[{side}]{{{text}}}" for side, text in zip(alignment, headings, strict=True)
+    )
+    body = ("{}" + " & ".join(latex_text(text_of(cell)) for cell in row) + r" \\" for row in table.rows)
     notes = " ".join([*table.notes, f"Evidence: {evidence}."])
     lines = [
         r"\begin{table}",
-        r"\centering\small",
+        r"\centering\small\setlength{\tabcolsep}{4pt}",
         rf"\caption{{{latex_text(table.caption)}}}",
-        rf"\begin{{tabular}}{{{alignment}}}",
+        rf"\setbox0\hbox{{\begin{{tabular}}{{{alignment}}}",
         r"\toprule",
         *([" & ".join(groups) + r" \\", rules] if rules else []),
-        heading,
+        heading + r" \\",
         r"\midrule",
         *body,
         r"\bottomrule",
-        r"\end{tabular}",
-        rf"\par\smallskip{{\footnotesize {latex_text(notes)}\par}}",
+        r"\end{tabular}}",
+        r"\ifdefined\resizebox\ifdim\wd0>\linewidth\setbox0\hbox{\resizebox{\linewidth}{!}{\box0}}\fi\fi",
+        r"\smallskip\makebox[\linewidth]{\box0}",
+        rf"\par\smallskip{{\footnotesize\raggedright {latex_text(notes)}\par}}",
         r"\end{table}",
     ]
-    return _latex_file(r"Needs \usepackage{booktabs}.", lines)
+    return _latex_file(r"Needs \usepackage{booktabs}. With graphicx, a wide table shrinks to fit.", lines)
 
 
 def latex_macros(values: Iterable[tuple[str, str]], evidence: str) -> bytes:

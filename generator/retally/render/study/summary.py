@@ -91,7 +91,8 @@ def _decisions(results: Results, subset: str | None) -> Table | None:
     )
     if absent := [str(cell.key.label) for cell in prevalences if cell.value.amount == 0]:
         notes.append(
-            f"No case has the reference {listed(absent)}, so balanced accuracy is over the other labels."
+            f"No case has the reference {listed(absent, joint='or')}, "
+            "so balanced accuracy is over the other labels."
         )
     columns = [
         Column("Arm"),
