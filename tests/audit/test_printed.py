@@ -153,3 +153,8 @@ def test_any_text_is_read_or_refused(text, unit):
     else:
         assert printed.digits >= 0
         assert printed.restate(fraction(1, 3), unit)
+
+
+@pytest.mark.parametrize(("text", "restated"), [("0.312", "0.3125"), ("31.2%", "31.25%"), ("0.313", "0.313")])
+def test_a_tie_never_looks_like_a_difference(text, restated):
+    assert read_printed(text, "share").restate(fraction(35, 112), "share") == restated

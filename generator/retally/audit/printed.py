@@ -113,6 +113,8 @@ class Printed(NamedTuple):
             places = max(places, 1) if self.scientific else 1
         elif self.bound:
             places += 2  # or a value near the bound would be shown as the bound
+        elif not truncate and 2 * (abs(exact * self.scale) - abs(self.amount)) == self.step:
+            places += 1  # a tie that the paper rounded down agrees, and must not look as if it did not
         if truncate:
             exact = Fraction(trunc(exact * 10**places), 10**places)
         return ("+" if self.signed and exact > 0 else "") + decimal(exact, places) + power + self.suffix
