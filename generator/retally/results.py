@@ -116,9 +116,12 @@ class Results:
         return {(pair.arm, pair.versus) for pair in self.pairs}
 
     def _stored(self, key: Key) -> Value | None:
+        """Empty cells, and reasons that no output has, are left out of `values` and count 0."""
         partial = self.study.spec.counts is not None  # there, a cell that is not stored is not known
-        if key in self.values or partial or key.metric not in ("confusion", "agreement"):
+        if key in self.values or partial or key.metric not in ("confusion", "agreement", "faults"):
             return self.values.get(key)
+        if key.metric == "faults":
+            return None if self[key._replace(metric="compliant", label=None)].amount is None else Value(0)
         corner = self.values.get(key._replace(label=self.study.labels[0], predicted=self.study.labels[0]))
         return None if corner is None else Value(0, eligible=corner.eligible)
 

@@ -27,6 +27,11 @@ def test_values_loops_and_links(tmp_path):
     assert 'data-working="0">66.67%</a>' in form_of(page.source, "rich")
 
 
+def test_a_fault_that_no_output_has_is_cited_as_zero(tmp_path):
+    page = written(tmp_path, 'Fenced: {{ value("faults", arm="a", label="fenced") }}.')
+    assert "Fenced: 0." in form_of(page.source, "plain")
+
+
 def test_markup_stays_text(tmp_path):
     html = form_of(
         written(tmp_path, "<script>x()</script> [a](javascript:x()) ![b](https://example.org/b.png)").source,

@@ -7,7 +7,7 @@ import numpy as np
 
 from retally.audit.printed import Printed
 from retally.audit.readings import Family, Readings
-from retally.audit.verdicts import agrees, truncates, value_at, within_chance
+from retally.audit.verdicts import agrees, truncates, within_chance
 from retally.catalogue import metric_of
 from retally.results import Results
 from retally.study import Claim
@@ -59,7 +59,7 @@ class Hints:
 
 def _slips(printed: Printed, results: Results, key: Key) -> Iterator[str]:
     """The right value, written down wrongly."""
-    value, unit = value_at(results, key), metric_of(key).unit
+    value, unit = results[key], metric_of(key).unit
     if value.amount is None or printed.amount is None:
         return
     exact, truncate = value.exact(), truncates(results)
@@ -95,13 +95,13 @@ def _match(printed: Printed, family: Family, results: Results, claimed: Key) -> 
         close = list(range(len(gaps))) if metric_of(claimed).unit == "count" else close
     elif close and step:  # a step can be too small for a float
         figures = np.rint(family.low[gaps <= _NEAR * step] / step)
-        own = np.rint((value_at(results, claimed).amount or 0) / step)
+        own = np.rint((results[claimed].amount or 0) / step)
         nearby = len(set(figures.tolist()) - {own})
         if nearby > (_CROWD if printed.digits > _FEWEST_DIGITS else _CROWD_OF_SHORT_FIGURES):
             return None
     found, truncate = [], truncates(results)
     for reading in (family.readings[index] for index in close):
-        value = value_at(reading.results, reading.key)
+        value = reading.results[reading.key]
         if agrees(printed, reading.results, reading.key) or within_chance(printed, value, truncate=truncate):
             found.append(reading)
             if len(found) > _NAMED:

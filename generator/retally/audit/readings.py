@@ -11,7 +11,6 @@ from retally.analysis import ALL_PARTS, analyse
 from retally.analysis.coordinates import Coordinates
 from retally.analysis.records import Part
 from retally.audit.alternatives import CONVENTIONS, MISTAKEN_FOR, Alternative, Convention
-from retally.audit.verdicts import value_at
 from retally.catalogue import metric_of, metrics
 from retally.errors import InputError
 from retally.results import Results
@@ -45,7 +44,7 @@ class Family(NamedTuple):
     def of(cls, wording: str, readings: Iterable[Reading]) -> "Family":
         defined, ranges = [], []
         for reading in readings:
-            value = value_at(reading.results, reading.key)
+            value = reading.results[reading.key]
             if value.amount is not None:
                 defined.append(reading)
                 ranges.append(value.chance_range or (value.amount, value.amount))

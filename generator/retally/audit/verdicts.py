@@ -40,16 +40,6 @@ class Checked(NamedTuple):
     note: str | None = None  # what it would take, or why it is only consistent
 
 
-def value_at(results: Results, key: Key) -> Value:
-    """As `results[key]`, but a reason that no output has counts 0 where the reasons are known."""
-    value = results[key]
-    if key.metric == "faults" and value.lacking:
-        compliant = results[key._replace(metric="compliant", label=None)]
-        if compliant.amount is not None and results.study.spec.counts is None:
-            return Value(0)
-    return value
-
-
 def wholes(results: Results, key: Key, value: Value) -> list[float]:
     """The totals that a count may be printed out of, as in 260/300, the likeliest first."""
     if metric_of(key).unit != "count":
@@ -67,7 +57,7 @@ def truncates(results: Results) -> bool:
 
 
 def agrees(printed: Printed, results: Results, key: Key) -> bool:
-    value = value_at(results, key)
+    value = results[key]
     totals = wholes(results, key, value) if printed.fraction else ()
     return printed.agrees(value, truncate=truncates(results), wholes=totals)
 
@@ -94,7 +84,7 @@ def _restates_counts(results: Results, key: Key) -> bool:
 
 
 def judge(claim: Claim, printed: Printed, results: Results) -> Checked:
-    key, value = claim.key, value_at(results, claim.key)
+    key, value = claim.key, results[claim.key]
     totals = wholes(results, key, value) if printed.fraction else []
     matching = [total for total in totals if printed.fraction and total == printed.fraction[1]]
     whole = next(iter(matching + totals), None)

@@ -11,7 +11,6 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from retally.audit.resolve import resolve
-from retally.audit.verdicts import value_at
 from retally.catalogue import metric_of
 from retally.display import show
 from retally.errors import InputError, Problem, refuse, suggest
@@ -66,7 +65,7 @@ def write(
         claim = Claim(key, None if task is None else str(task), "n/a", "", name, 0)
         key, task = resolve(replace(deposit, claims=(claim,)))[0].claim[:2]
         folder, results = next(found for found in tasks.items() if found[1].study.task == task)
-        if (found := value_at(results, key)).lacking:
+        if (found := results[key]).lacking:
             raise refuse(f"{metric} cannot be cited: it {found.undefined}.")
         if page.results is results:
             return page.cite(key.metric, places=places, **key.coordinates())  # type: ignore[arg-type]
