@@ -11,8 +11,8 @@ from retally.render.page import Publication
 from retally.render.study.contents import StudyPages
 
 
-def written(tmp_path, text):
-    (deposit,) = load([study(tmp_path / "s", 'pages = ["notes.md"]', **{"notes.md": text})])
+def written(tmp_path, text, settings=""):
+    (deposit,) = load([study(tmp_path / "s", f'pages = ["notes.md"]\n{settings}', **{"notes.md": text})])
     publication = Publication()
     StudyPages(publication, audit(deposit), "s", "S").write("deposits/s", [])
     return next(page for page in publication.pages if page.folder == "studies/s/notes")
@@ -30,6 +30,11 @@ def test_values_loops_and_links(tmp_path):
 def test_a_fault_that_no_output_has_is_cited_as_zero(tmp_path):
     page = written(tmp_path, 'Fenced: {{ value("faults", arm="a", label="fenced") }}.')
     assert "Fenced: 0." in form_of(page.source, "plain")
+
+
+def test_a_withheld_case_cannot_be_cited(tmp_path):
+    with pytest.raises(InputError, match="would publish its id"):
+        written(tmp_path, '{{ value("case_brier", arm="a", case="c1") }}', 'publish = "nothing"')
 
 
 def test_markup_stays_text(tmp_path):

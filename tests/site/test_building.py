@@ -97,6 +97,19 @@ def test_withheld_records_stay_out(tmp_path):
     assert "unverifiable" in retally("verify", tmp_path / "site", status=2).stdout
 
 
+def test_a_claim_on_a_withheld_case_is_checked_without_naming_it(tmp_path):
+    records = RECORDS.replace("c1", "patient-76").replace("c2", "patient-77")
+    # 2 * 0.1 ** 2 = 0.02 and 2 * 0.6 ** 2 = 0.72, so the last claim prints the other case's loss.
+    claims = "metric,arm,case,printed\ncase_brier,a,patient-76,0.02\ncase_brier,a,patient-77,0.72\n"
+    claims += "case_brier,a,patient-77,0.020\n"
+    secret = study(tmp_path / "s", 'publish = "nothing"', records, **{"claims.csv": claims})
+    retally("build", secret, "--out", tmp_path / "site")
+    assert holders(tmp_path / "site", "patient-7") == []
+    page = (tmp_path / "site/studies/s/claims/index.md").read_text()
+    assert re.findall(r"withheld, line (\d)", page) == ["4", "2", "3"]
+    assert "patient-77" in retally("check", secret, status=1).stdout
+
+
 def test_the_bundled_site_leads_with_observed_records_and_marks_the_rest(tmp_path):
     retally("build", "--out", tmp_path / "site", "--manual", "mkdocs.yml", cwd=ROOT)
     front = (tmp_path / "site/index.html").read_text()

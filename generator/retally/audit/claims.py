@@ -38,6 +38,9 @@ def audit(deposit: Deposit, *, summary_only: bool = False) -> Audit:
     hints = Hints(results, [one.claim for one in differing.values()], whole=not summary_only)
     for index, (claim, printed) in differing.items():
         checked[index] = checked[index]._replace(hint=hints.of(claim, printed))
+    if deposit.spec.withholds_cases:  # a claimed case is scored only to judge its claim
+        for task in results.values():
+            task.values = {key: value for key, value in task.values.items() if key.case is None}
     return Audit(deposit, tuple(results.values()), tuple(checked))
 
 

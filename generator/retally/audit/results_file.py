@@ -12,7 +12,6 @@ from retally.audit.claims import Audit
 from retally.audit.verdicts import Checked
 from retally.catalogue import metrics
 from retally.results import Results
-from retally.spec import Spec
 from retally.study import Deposit
 from retally.values import Key
 
@@ -65,26 +64,11 @@ def results_json(
 
 def entries(study: str, results: Results) -> Iterator[Entry]:
     task, evidence = results.study.task, str(results.evidence)
-    withholds_cases = _withholds_cases(results.study.spec)
     unstored = ((key, results[key]) for key in _details(results) if key not in results.values)
     for key, v in chain(results.values.items(), unstored):
-        if not (withholds_cases and key.case is not None):
-            yield Entry(
-                study,
-                *key,
-                task,
-                v.amount,
-                v.numerator,
-                v.denominator,
-                v.undefined,
-                v.method,
-                v.quoted,
-                evidence,
-            )
-
-
-def _withholds_cases(spec: Spec) -> bool:
-    return spec.publish == "nothing" and spec.counts is None
+        yield Entry(
+            study, *key, task, v.amount, v.numerator, v.denominator, v.undefined, v.method, v.quoted, evidence
+        )
 
 
 def _details(results: Results) -> Iterator[Key]:
@@ -118,7 +102,7 @@ def _claim(deposit: Deposit, checked: Checked) -> dict[str, Any]:
     fields = {
         "study": deposit.id,
         "metric": claim.key.metric,
-        **(claim.key._replace(case=None) if _withholds_cases(deposit.spec) else claim.key).coordinates(),
+        **(claim.key._replace(case=None) if deposit.spec.withholds_cases else claim.key).coordinates(),
         "task": claim.task,
         "printed": claim.printed,
         "verdict": checked.verdict,
@@ -141,7 +125,7 @@ def _study(
         "inputs": [{"name": read.name, "size": read.size, "sha256": read.sha256} for read in deposit.inputs],
         "publish": spec.publish,
     }
-    if deposit.id in deposits and not _withholds_cases(spec):
+    if deposit.id in deposits and not spec.withholds_cases:
         study["deposit"] = deposits[deposit.id]
         if deposit.id in published:
             study["published"] = published[deposit.id]

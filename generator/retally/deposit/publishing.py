@@ -47,7 +47,7 @@ def publish(deposit: Deposit, folder: Path, *, anonymous: bool) -> None:
         return
     folder.mkdir(parents=True, exist_ok=True)
     spec = structs.replace(spec, pages=(), records=(), citation=None if anonymous else spec.citation)
-    if spec.counts is None and spec.publish == "nothing":
+    if spec.withholds_cases:
         subsets = {name: structs.replace(subset, keep=(), drop=()) for name, subset in spec.subsets.items()}
         spec = structs.replace(spec, examples=(), subsets=subsets)
         claims = tuple(claim for claim in claims if claim.key.case is None)

@@ -95,3 +95,8 @@ class Spec(Section, frozen=True):
     records: tuple[Source, ...] = ()
     contract: Contract = field(default_factory=Contract)
     counts: Counts | None = None
+
+    @property
+    def withholds_cases(self) -> bool:
+        """Whether the site may show neither a record nor a case id. Counts have none to withhold."""
+        return self.publish == "nothing" and self.counts is None

@@ -65,6 +65,8 @@ def write(
         claim = Claim(key, None if task is None else str(task), "n/a", "", name, 0)
         key, task = resolve(replace(deposit, claims=(claim,)))[0].claim[:2]
         folder, results = next(found for found in tasks.items() if found[1].study.task == task)
+        if key.case is not None and deposit.spec.withholds_cases:
+            raise refuse("citing a case would publish its id.", 'Remove it, or set publish = "used".')
         if (found := results[key]).lacking:
             raise refuse(f"{metric} cannot be cited: it {found.undefined}.")
         if page.results is results:

@@ -45,6 +45,14 @@ TOPICS = {
 }
 
 
+def _without_case_id(checked: Checked) -> Checked:
+    claim = checked.claim
+    if claim.key.case is None:
+        return checked
+    key = claim.key._replace(case=f"(withheld, line {claim.line})")  # the line keeps two cases apart
+    return checked._replace(claim=claim._replace(key=key))
+
+
 class StudyPages:
     def __init__(self, publication: Publication, audit: Audit, slug: str, title: str) -> None:
         self.publication, self.audit, self.deposit = publication, audit, audit.deposit
@@ -60,7 +68,9 @@ class StudyPages:
             else f"{self.folder}/{self.slugs(str(results.study.task))}": results
             for results in audit.results
         }
-        self.has_cases = self.deposit.spec.counts is None and self.deposit.spec.publish != "nothing"
+        withheld = self.deposit.spec.withholds_cases
+        self.claims = list(map(_without_case_id, audit.claims) if withheld else audit.claims)
+        self.has_cases = self.deposit.spec.counts is None and not withheld
 
     def write(self, carried_in: str, carried: list[str]) -> None:
         """`carried_in` is the site's folder for the published deposit, and `carried` the files there."""
@@ -92,7 +102,7 @@ class StudyPages:
         return page
 
     def _claims(self, results: Results) -> list[Checked]:
-        return [one for one in self.audit.claims if self.is_one_task or one.claim.task == results.study.task]
+        return [one for one in self.claims if self.is_one_task or one.claim.task == results.study.task]
 
     def _topics(self, folder: str, results: Results) -> dict[Page, str]:
         writers: dict[str, Callable[[Page, Results], None]] = {
@@ -154,7 +164,7 @@ class StudyPages:
             "study/tasks",
             deposit=self.deposit,
             tasks=tasks,
-            counts=claims.tally(self.audit.claims),
+            counts=claims.tally(self.claims),
             contents=contents,
         )
         return page
