@@ -64,6 +64,9 @@ class Study:
     second_reference: Integers | None = None
     text: Texts | None = None
 
+    def label_at(self, index: int) -> str | None:
+        return None if index == NO_LABEL else self.labels[index]
+
 
 class Claim(NamedTuple):
     key: Key
@@ -93,3 +96,7 @@ class Deposit:
     pages: dict[str, str] = field(default_factory=dict)  # the author's Markdown, by file name
     notices: tuple[str, ...] = ()  # for the terminal and the validity page
     reading: tuple[str, ...] = ()  # what the site discloses of how the files were read
+
+    @property
+    def title(self) -> str:
+        return self.spec.title or self.id

@@ -18,7 +18,7 @@ DEPOSIT = "deposits/another-name"
 def build(study):
     site = study.parent / "site"
     [deposit] = load([study])
-    publish(deposit, site / DEPOSIT, anonymous=False)
+    publish(deposit, site / DEPOSIT)
     published = {deposit.id: checksums.present(site / DEPOSIT)}
     (site / "results.json").write_bytes(results_json([audit(deposit)], {deposit.id: DEPOSIT}, published))
     (site / "index.html").write_text("<p>80.0%</p>")

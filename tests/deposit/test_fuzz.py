@@ -76,7 +76,7 @@ def test_a_damaged_file_is_read_or_refused(studies, name):
         except InputError:
             refused += 1
             continue
-        publish(deposit, folder / "out", anonymous=False)
+        publish(deposit, folder / "out")
         assert studies.contents(load([folder / "out"])[0]) == studies.contents(deposit), folder
     assert refused
 

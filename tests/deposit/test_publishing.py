@@ -4,6 +4,7 @@ import pytest
 
 from retally.deposit import from_frame, load, publish, publishing
 from retally.errors import InputError
+from retally.site.anonymity import anonymised
 
 FILES = {
     "records.csv": "case,arm,reference,decision,email,split\n"
@@ -24,7 +25,7 @@ where = { split = "test" }
 
 def published(studies, folder, mode="used", anonymous=False):
     deposit = studies.deposit(FILES, f'publish = "{mode}"{SETTINGS}')
-    publish(deposit, folder, anonymous=anonymous)
+    publish(anonymised(deposit) if anonymous else deposit, folder)
     return deposit, {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
@@ -48,7 +49,7 @@ def test_originals_are_copied_byte_for_byte(studies, tmp_path):
         published(studies, tmp_path / "anonymous", "originals", anonymous=True)
     deposit.inputs[0].path.write_text("edited")
     with pytest.raises(InputError, match="changed"):
-        publish(deposit, tmp_path / "again", anonymous=False)
+        publish(deposit, tmp_path / "again")
 
 
 def test_withheld_records_leave_no_case_id(studies, tmp_path):
@@ -103,5 +104,5 @@ def test_any_study_reads_back_the_same(studies, tmp_path, monkeypatch, seed):
         positive="b",
         slices=["cluster"],
     )
-    publish(deposit, tmp_path, anonymous=False)
+    publish(deposit, tmp_path)
     assert studies.contents(load([tmp_path])[0]) == studies.contents(deposit)

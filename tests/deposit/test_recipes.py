@@ -22,7 +22,7 @@ def test_a_recipe_gives_what_the_page_says_and_survives_publishing(studies, tmp_
             "large": 2,
             "small": 1,
         }
-    publish(deposit, tmp_path, anonymous=False)
+    publish(deposit, tmp_path)
     assert studies.contents(load([tmp_path])[0]) == studies.contents(deposit)
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from retally.analysis.sheet import Sheet
-from retally.analysis.thresholds import FourCounts, scores_for, write_threshold
+from retally.analysis.thresholds import FourCounts, four_counts, scores_for, write_threshold
 from retally.metrics.ranking import Ranking, precision_at
 from retally.results import Results
 from retally.study import NO_LABEL
@@ -43,6 +43,17 @@ def at_counts(counts: FourCounts, positives: int, negatives: int) -> Figures:
     return figures
 
 
+def known_settings(results: Results) -> list[tuple[str, str]]:
+    """Each arm and named threshold at which the study has counts."""
+    label = results.study.spec.positive
+    return [
+        (arm, name)
+        for arm in results.arms
+        for name in results.thresholds
+        if not results[Key("tp", arm, label=label, threshold=name)].lacking
+    ]
+
+
 def at_named_threshold(results: Results, arm: str, threshold: str) -> Figures:
     label = results.study.spec.positive
     return {metric: results[Key(metric, arm, label=label, threshold=threshold)] for metric in AT_THRESHOLD}
@@ -74,13 +85,8 @@ class ScoredArm:
         self._sweep = results.curves.score[name]
 
     def at(self, thresholds: Sequence[float]) -> list[Figures]:
-        scored = len(self._ranking.positives), len(self._ranking.negatives)
         sizes = self._sweep.positives, self._sweep.negatives
-        true, false = (above.tolist() for above in self._ranking.above(np.array(thresholds)))
-        return [
-            at_counts(FourCounts(tp, fp, scored[0] - tp, scored[1] - fp), *sizes)
-            for tp, fp in zip(true, false, strict=True)
-        ]
+        return [at_counts(four_counts(self._ranking, threshold), *sizes) for threshold in thresholds]
 
     def histograms(self, edges: Sequence[float]) -> list[list[int]]:
         """The positives, then the negatives, between edges. A score on an edge goes below it."""

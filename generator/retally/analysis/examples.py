@@ -67,7 +67,7 @@ def _by_rule(study: Study) -> dict[int, str]:
 def _example(study: Study, row: int, why: str) -> Example:
     answers = {arm.name: _answer(study, arm, row) for arm in study.arms}
     text = None if study.text is None else study.text[row].as_py()
-    return Example(study.cases[row].as_py(), why, _label(study, int(study.reference[row])), answers, text)
+    return Example(study.cases[row].as_py(), why, study.label_at(int(study.reference[row])), answers, text)
 
 
 def _answer(study: Study, arm: Arm, row: int) -> Answer:
@@ -76,14 +76,10 @@ def _answer(study: Study, arm: Arm, row: int) -> Answer:
     if arm.probabilities is not None and np.isfinite(arm.probabilities[row]).all():
         vector = tuple(arm.probabilities[row].tolist())
     notable = arm.decides and fault not in (Fault.NONE, Fault.NO_VECTOR)
-    decision = _label(study, int(arm.decision[row]))
+    decision = study.label_at(int(arm.decision[row]))
     return Answer(
         decision, vector, _at(arm.confidence, row), _at(arm.score, row), fault.reason if notable else None
     )
-
-
-def _label(study: Study, index: int) -> str | None:
-    return None if index == NO_LABEL else study.labels[index]
 
 
 def _at(column: Floats | None, row: int) -> float | None:

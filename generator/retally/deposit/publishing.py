@@ -39,14 +39,14 @@ _ROW_GROUP = 2**17
 _JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+|(\.[0-9]+)?[eE][+-]?[0-9]+)?")
 
 
-def publish(deposit: Deposit, folder: Path, *, anonymous: bool) -> None:
+def publish(deposit: Deposit, folder: Path) -> None:
     """`folder` is made if need be. What goes into it is set by the study's `publish`."""
     spec, claims = deposit.spec, deposit.claims
     if spec.publish == "originals":
-        _copy_originals(deposit, folder, anonymous)
+        _copy_originals(deposit, folder)
         return
     folder.mkdir(parents=True, exist_ok=True)
-    spec = structs.replace(spec, pages=(), records=(), citation=None if anonymous else spec.citation)
+    spec = structs.replace(spec, pages=(), records=())
     if spec.withholds_cases:
         subsets = {name: structs.replace(subset, keep=(), drop=()) for name, subset in spec.subsets.items()}
         spec = structs.replace(spec, examples=(), subsets=subsets)
@@ -60,16 +60,11 @@ def publish(deposit: Deposit, folder: Path, *, anonymous: bool) -> None:
         (folder / CLAIMS).write_bytes(write_claims(claims))
 
 
-def _copy_originals(deposit: Deposit, folder: Path, anonymous: bool) -> None:
-    remedy = 'Set publish = "used".'
-    if anonymous and deposit.spec.citation is not None:
-        raise refuse(
-            "an anonymous build cannot publish the original study.toml, which has the citation.",
-            remedy,
-            SETTINGS,
-        )
+def _copy_originals(deposit: Deposit, folder: Path) -> None:
     if not deposit.inputs or any(read.name.startswith(OUTSIDE) for read in deposit.inputs):
-        raise refuse("only files inside a study's folder can be published as they are.", remedy)
+        raise refuse(
+            "only files inside a study's folder can be published as they are.", 'Set publish = "used".'
+        )
     pages = {Path(name).as_posix() for name in deposit.pages}
     for read in deposit.inputs:
         copy = folder / (read.name + PAGE_COPY if read.name in pages else read.name)

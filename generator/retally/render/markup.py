@@ -14,6 +14,7 @@ _ACTIVE_IN_TWIN = re.compile(r"[&<\\`*\[\]|$~]|(?<![^\W_])_|_(?![^\W_])|#(?=#* *
 _STARTS_BLOCK = re.compile(r"^ ?(?:(?=[#>]|[-+] |---)|\d+(?=[.)](?: |$)))")  # ends before the active sign
 _INDENT = re.compile("^ +")
 _QUOTED_OR_SETTING = re.compile(r'("[^"]*")|`([^`]+)`')
+_LONG_BLOCK = 240  # characters
 
 Form = Literal["rich", "plain"]
 
@@ -65,14 +66,14 @@ def form_of(source: str, form: Form) -> str:
     return re.sub(r"\n{3,}", "\n\n", _BOTH.sub(r"\2", source))
 
 
-def set_aside(source: str, longer_than: int = 240) -> tuple[str, list[str]]:
+def set_aside(source: str) -> tuple[str, list[str]]:
     """The rich form with a stand-in for each long piece of HTML, which Markdown would only copy, slowly."""
     pieces: list[str] = []
 
     def stand_in(found: re.Match[str]) -> str:
         html = found[1]
         is_block = html.startswith(("<figure", "<div")) and html.endswith(("</figure>", "</div>"))
-        if not (html.startswith("<math") or (is_block and len(html) > longer_than)):
+        if not (html.startswith("<math") or (is_block and len(html) > _LONG_BLOCK)):
             return html
         pieces.append(html)
         tag = "div" if is_block else "span"

@@ -36,11 +36,10 @@ def write_publication(
     `draw` gets the charts as soon as they are known.
     """
     folders = deposit_folders([audit.deposit.id for audit in audits])
-    titles = Counter(audit.deposit.spec.title or audit.deposit.id for audit in audits)
+    titles = Counter(audit.deposit.title for audit in audits)
     studies = []
     for audit in audits:
-        name = audit.deposit.id
-        title = audit.deposit.spec.title or name
+        name, title = audit.deposit.id, audit.deposit.title
         title = title if titles[title] == 1 else f"{title} ({name})"
         studies.append(StudyPages(publication, audit, folders[name].rpartition("/")[2], title))
     studies.sort(key=lambda study: (list(Evidence).index(study.evidence), study.slug))

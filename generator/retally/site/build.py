@@ -81,7 +81,7 @@ def _staged(request: Request, painter: Painter) -> Iterator[_Staged]:
             notice(f"{deposit.id}: {text}")
     with replacing(request.out) as (folder, scratch):
         with ThreadPoolExecutor(1) as background:
-            carrying = background.submit(_carry, deposits, scratch, request.anonymous)
+            carrying = background.submit(_carry, deposits, scratch)
             status("Computing")
             audits = [audit(deposit) for deposit in deposits]
             carried = carrying.result()
@@ -96,17 +96,16 @@ def _staged(request: Request, painter: Painter) -> Iterator[_Staged]:
         _write(folder, painter.collect())
 
 
-def _carry(deposits: Sequence[Deposit], scratch: Path, anonymous: bool) -> dict[str, dict[str, str]]:
+def _carry(deposits: Sequence[Deposit], scratch: Path) -> dict[str, dict[str, str]]:
     folders, carried = deposit_folders([deposit.id for deposit in deposits]), {}
     for deposit in deposits:
-        publish(deposit, folder := scratch / folders[deposit.id], anonymous=anonymous)
+        publish(deposit, folder := scratch / folders[deposit.id])
         carried[deposit.id] = checksums.present(folder)
     return carried
 
 
 def _site_name(audits: Sequence[Audit]) -> str:
-    deposit = audits[0].deposit
-    return deposit.spec.title or deposit.id if len(audits) == 1 else "Retally"
+    return audits[0].deposit.title if len(audits) == 1 else "Retally"
 
 
 def _twins(publication: Publication, name: str, staged: Path) -> dict[str, bytes]:

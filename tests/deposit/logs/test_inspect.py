@@ -68,7 +68,7 @@ def test_nothing_of_an_error_is_published(studies, logs, tmp_path):
     files = logs("colours.json")
     assert b"Traceback" in files["colours.json"]
     deposit = studies.deposit(files, source())
-    publish(deposit, tmp_path / "study", anonymous=False)
+    publish(deposit, tmp_path / "study")
     published = "".join(path.read_text() for path in tmp_path.glob("study/*")) + "".join(deposit.reading)
     for private in ("Traceback", "/home/author", "scripted failure", "What colour"):
         assert private not in published
@@ -200,5 +200,5 @@ def test_tasks_keep_their_own_labels_when_published(studies, logs, edited, tmp_p
 
     deposit = studies.deposit(logs("colours.json") | edited(another_task), source())
     assert len({study.labels for study in deposit.studies}) == 2
-    publish(deposit, tmp_path, anonymous=False)
+    publish(deposit, tmp_path)
     assert studies.contents(load([tmp_path])[0]) == studies.contents(deposit)

@@ -56,16 +56,12 @@ def write(page: Page) -> None:
         first=[
             [
                 study.cases[row].as_py(),
-                _label(study, study.reference[row], "(none)"),
-                *(_label(study, arm.decision[row], INVALID) for arm in arms),
+                study.label_at(study.reference[row]) or "(none)",
+                *(study.label_at(arm.decision[row]) or INVALID for arm in arms),
             ]
             for row in rows[:_FIRST_CASES].tolist()
         ],
     )
-
-
-def _label(study: Study, index: int, if_none: str) -> str:
-    return if_none if index == NO_LABEL else study.labels[index]
 
 
 def _description(results: Results, columns: cases.CaseColumns, per_piece: int) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from retally.analysis.controls import (
     ScoredArm,
     at_named_threshold,
     at_prevalence,
+    known_settings,
     round_thresholds,
 )
 from retally.display import MINUS, figure, show
@@ -40,7 +41,7 @@ _PREVALENCES = (0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.2, 0.3, 0.5, 0.
 def threshold_control(results: Results) -> Control | None:
     if results.curves.score:
         return _over_scores(results)
-    known = _known_settings(results)
+    known = known_settings(results)
     arms, names = (list(dict.fromkeys(setting[place] for setting in known)) for place in (0, 1))
     if len(known) < 2:
         return None
@@ -117,20 +118,10 @@ def _four_counts(at: Figures) -> list[Part]:
     ]
 
 
-def _known_settings(results: Results) -> list[tuple[str, str]]:
-    label = results.study.spec.positive
-    return [
-        (arm, name)
-        for arm in results.arms
-        for name in results.thresholds
-        if results[Key("tp", arm, label=label, threshold=name)].amount is not None
-    ]
-
-
 def _rates(results: Results) -> dict[str, tuple[Value, Value]]:
     """Recall and false-positive rate at each named threshold, or else of each arm's own decisions."""
     rates = {}
-    settings: list[tuple[str, str | None]] = [*_known_settings(results)] or [
+    settings: list[tuple[str, str | None]] = [*known_settings(results)] or [
         (arm, None) for arm in results.arms
     ]
     for arm, name in settings:

@@ -8,7 +8,6 @@ from retally.render.study.cells import amount, arms_with
 from retally.render.study.summary import summary_tables
 from retally.render.tables import Cell, Column, Table
 from retally.results import SECOND_KEY, Results
-from retally.study import NO_LABEL
 from retally.values import Key
 
 _COMPARED = {
@@ -78,7 +77,7 @@ def _changes(page: Page, results: Results) -> Table | None:
     for row in changed[:_CHANGES_LISTED]:
         link = page.case_link(study.cases[row].as_py())
         keys = (study.reference[row], study.second_reference[row])
-        rows.append([link, *("(none)" if at == NO_LABEL else study.labels[at] for at in keys)])
+        rows.append([link, *(study.label_at(at) or "(none)" for at in keys)])
     notes = (
         [f"These are the first {_CHANGES_LISTED} of {len(changed):,}."] if len(rows) < len(changed) else []
     )

@@ -3,11 +3,12 @@
 import numpy as np
 from msgspec.structs import asdict
 
+from retally.analysis.controls import known_settings
 from retally.display import figure
 from retally.render import controls
 from retally.render.charts import SERIES_PER_CHART, SHARE, Axis, Lines, Series, share_axis
 from retally.render.page import Page
-from retally.render.study.cells import amount, arms_with, batches, colours, with_fraction
+from retally.render.study.cells import amount, batches, colours, with_fraction
 from retally.render.tables import Aside, Cell, Column, Table
 from retally.render.wording import listed
 from retally.results import Results, Sweep
@@ -33,12 +34,7 @@ Setting = tuple[str, str]  # an arm and a threshold's name
 
 def write(page: Page, results: Results) -> None:
     spec = results.study.spec
-    settings = [
-        (arm, name)
-        for arm in results.arms
-        for name in results.thresholds
-        if arm in arms_with(results, "tp", label=spec.positive, threshold=name)
-    ]
+    settings = known_settings(results)
     if spec.positive is None or not (settings or results.curves.score):
         return
     sweeps = {
